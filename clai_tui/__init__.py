@@ -1,0 +1,1 @@
+"""Teams of AI agents on your own machine."""

@@ -1,0 +1,3 @@
+from clai_tui.cli.main import main
+
+main()

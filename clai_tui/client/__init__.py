@@ -1,0 +1,1 @@
+"""Connects to the runtime and folds its events into view state."""

@@ -1,0 +1,1 @@
+"""The keys of the TOML files, as types."""

@@ -1,0 +1,34 @@
+"""config.toml."""
+
+from typing import Literal
+
+from clai_tui.config.models.provider import ProviderSettings
+from clai_tui.config.models.values import Duration, Settings
+from clai_tui.config.models.workspace import DayBudget
+
+
+class NotifySettings(Settings, frozen=True):
+    urls: tuple[str, ...] = ()
+    """Apprise URLs. `${NAME}` stands for a stored secret or a variable."""
+
+
+class SearchSettings(Settings, frozen=True):
+    kind: Literal["duckduckgo", "searxng", "brave"] = "duckduckgo"
+    url: str | None = None
+    secret: str | None = None
+    """The stored secret or variable that holds the service's key."""
+
+
+class HomeSettings(Settings, frozen=True):
+    default_model: str | None = None
+    background: bool = True
+    enabled: bool = True
+    schedules_paused: bool = False
+    agent_schedules: bool = True
+    """False: agents cannot make or change schedules."""
+    request_timeout: Duration = Duration(86400)
+    keep_history: Duration | None = None
+    providers: dict[str, ProviderSettings] = {}
+    budget: DayBudget = DayBudget()
+    notify: NotifySettings = NotifySettings()
+    search: SearchSettings = SearchSettings()

@@ -1,0 +1,1 @@
+"""A temporary fleet on a scripted model."""

@@ -1,0 +1,82 @@
+"""History, in a form that belongs to no provider."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+
+class _Part(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+    pass
+
+
+class Text(_Part, frozen=True, tag="text"):
+    text: str
+
+
+class Image(_Part, frozen=True, tag="image"):
+    media_type: str
+    data: bytes
+
+
+class Thinking(_Part, frozen=True, tag="thinking"):
+    text: str
+    extra: dict[str, Any] | None = None
+    """Signatures and the like, replayed unchanged and only to the message's `origin`."""
+
+
+class Opaque(_Part, frozen=True, tag="opaque"):
+    """A block that only the message's `origin` understands."""
+
+    data: dict[str, Any]
+
+
+class ToolCall(_Part, frozen=True, tag="tool_call"):
+    id: str
+    """Ours, unique in the store."""
+    name: str
+    arguments: str
+    """As the model wrote them, so possibly not JSON."""
+    wire_id: str = ""
+    """The provider's id, which may be absent or repeated."""
+    extra: dict[str, Any] | None = None
+
+
+class ToolResult(_Part, frozen=True, tag="tool_result"):
+    call: str
+    text: str
+    is_error: bool = False
+    denied: bool = False
+    exit_code: int | None = None
+    images: tuple[Image, ...] = ()
+
+
+Part = Text | Image | Thinking | Opaque | ToolCall | ToolResult
+
+Role = Literal["user", "assistant", "tool", "command", "notice"]
+"""A `command` is a call that no model made, such as a schedule's check. Models see neither it nor notices."""
+
+
+class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: int
+    """Grows with time across the whole store; a stored message never changes."""
+    chat: str
+    run: str
+    role: Role
+    parts: tuple[Part, ...]
+    at: datetime
+    origin: str = ""
+    """The `provider:model` that wrote an assistant message."""
+    interrupted: bool = False
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    @property
+    def results(self) -> list[ToolResult]:
+        return [part for part in self.parts if isinstance(part, ToolResult)]

@@ -1,0 +1,21 @@
+"""The one sanitiser between outside text and a terminal."""
+
+import re
+
+_HIDDEN = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+
+
+def printable(text: str) -> str:
+    """Text to read: escape sequences and control characters go, line breaks and tabs stay."""
+    return re.sub(f"{_ESCAPE_SEQUENCE}|[{_HIDDEN}]", "", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def exact(text: str) -> str:
+    """Text to approve: nothing goes, and whatever would be invisible is spelled out."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text.lstrip()[: limit * 4]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"

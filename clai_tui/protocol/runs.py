@@ -1,0 +1,113 @@
+"""A run is one turn of one agent, from its prompt to its last reply."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from clai_tui.protocol.messages import Message
+
+MAIN_AGENT = "main"
+
+RunStatus = Literal[
+    "queued", "running", "waiting", "ok", "warnings", "blocked", "failed", "cancelled", "skipped", "missed"
+]
+UNFINISHED: tuple[RunStatus, ...] = ("queued", "running", "waiting")
+
+Trigger = Literal["chat", "schedule", "delegate"]
+ReportStatus = Literal["quiet", "done", "alert", "blocked", "failed"]
+
+Outcome = RunStatus | Literal["quiet", "alert"]
+"""A run's status, told apart further by its report."""
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int = 0
+    """Cached tokens included."""
+    output_tokens: int = 0
+    """Reasoning tokens included."""
+    cost_usd: float = 0.0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    unpriced_tokens: int = 0
+    """Tokens of models with no known price, which `cost_usd` leaves out."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
+
+
+class Report(Struct, frozen=True):
+    status: ReportStatus
+    summary: str
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    id: str
+    workspace: str
+    status: RunStatus = "queued"
+    output: str = ""
+    """The final reply."""
+    error: str | None = None
+    """Why it ended `failed`, `blocked`, `cancelled`, `skipped` or `missed`."""
+    error_kind: str | None = None
+    """For a model's error, its kind: `auth`, `billing`, `rate_limit` ..."""
+    notices: tuple[str, ...] = ()
+    report: Report | None = None
+    trigger: Trigger = "chat"
+    model: str | None = None
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    usage: Usage = Usage()
+    """Helpers included."""
+    chat: str
+    agent: str = MAIN_AGENT
+    title: str = ""
+    """The start of the prompt."""
+    unattended: bool = False
+    denials: int = 0
+    schedule: str | None = None
+    slot: datetime | None = None
+    """When the schedule was due."""
+    count: int = 1
+    """How many skipped or missed slots this record stands for."""
+    parent: str | None = None
+    """For a helper's task, the run that delegated it; `call` is the call that did."""
+    call: str | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status in ("ok", "warnings")
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.report and self.report.status == "alert" and self.succeeded:
+            return "alert"
+        if self.report and self.report.status == "quiet" and self.status == "ok":
+            return "quiet"
+        return self.status
+
+    @property
+    def summary(self) -> str:
+        return self.error or (self.report.summary if self.report else self.output)
+
+
+class Transcript(Run, frozen=True, kw_only=True):
+    """A run with every step, and its helpers' runs with theirs."""
+
+    messages: list[Message]
+    tasks: list["Transcript"]
+
+
+class UsageRow(Struct, frozen=True):
+    key: str
+    calls: int
+    usage: Usage

@@ -1,0 +1,8 @@
+VERSION = "0.1.0"
+
+
+def is_older(version: str, than: str) -> bool:
+    def numbers(text: str) -> list[int]:
+        return [int(part) for part in text.split(".") if part.isdigit()]
+
+    return numbers(version) < numbers(than)

@@ -1,0 +1,1 @@
+"""The long-lived process: runs, schedules, the inbox, budgets and alerts."""

@@ -1,0 +1,1 @@
+"""The Textual app. A widget renders state and sends commands; it decides nothing."""
