@@ -67,6 +67,7 @@ class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
     at: datetime
     origin: str = ""
     """The `provider:model` that wrote an assistant message."""
+    stop: Literal["end", "length", "refusal", "pause"] = "end"
     interrupted: bool = False
 
     @property

@@ -1,0 +1,140 @@
+"""Starts, resumes and cancels runs: workspaces side by side, one run at a time in each chat."""
+
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import anyio
+from anyio.abc import TaskGroup
+from msgspec.structs import replace
+
+from clai_tui.agent.ending import Ending
+from clai_tui.protocol.events import DurableEvent, RunChanged
+from clai_tui.protocol.plain_text import one_line
+from clai_tui.protocol.runs import Run, RunStatus
+from clai_tui.runtime.active_run import ActiveRun
+from clai_tui.runtime.services import Services
+from clai_tui.runtime.signal import Signal
+from clai_tui.store.runs import Job
+from clai_tui.store.table import new_id
+
+log = logging.getLogger(__name__)
+
+Preflight = Callable[[ActiveRun], Awaitable[str | Ending]]
+"""Called before a scheduled run's first step, and again after a restart until its prompt is recorded.
+
+Returns the prompt (unused for a command alone), or how the run ends without one. It may use the run's `job`,
+`run` and `run_command`.
+"""
+
+
+class Supervisor:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._journal = services.journal
+        self._store = services.journal.store
+        self.preflight: Preflight | None = None
+        self._active: dict[str, ActiveRun] = {}
+        self._chats: dict[str, deque[str]] = {}
+        self._ended: dict[str, Signal] = {}
+        self._tasks: TaskGroup | None = None
+        self._journal.listeners.append(self._hear)
+
+    def submit(self, job: Job) -> Run:
+        """Queue a run. It starts when the transaction around this call, if any, is committed."""
+        job = replace(job, prompt=self._services.masker().mask(job.prompt))
+        with self._journal.transaction():
+            run = self._journal.save_run(self._new_run(job))
+            self._store.runs.save_job(run.id, job)
+            self._journal.after_commit(partial(self._enqueue, run))
+        return run
+
+    def record(self, job: Job, status: RunStatus, reason: str, count: int = 1) -> Run:
+        """Record a run that never starts, such as a skipped or missed one."""
+        run = self._new_run(job)
+        return self._journal.save_run(
+            replace(run, status=status, error=reason, count=count, finished_at=run.created_at)
+        )
+
+    def current_chat(self, workspace: str, *, new: bool = False) -> str:
+        chat = None if new else self._store.workspaces.get(workspace).chat
+        if not chat:
+            with self._journal.transaction():
+                self._store.workspaces.set(workspace, "chat", chat := new_id(12))
+        return chat
+
+    async def wait(self, run: str) -> Run:
+        if not self._store.runs.get(run).finished:
+            await self._ended.setdefault(run, Signal()).next()
+        return self._store.runs.get(run)
+
+    async def cancel(self, run: str, reason: str = "Cancelled by the operator.") -> Run:
+        ending = Ending("cancelled", reason)
+        if active := self._active.get(run):
+            active.abort(ending)
+        elif not (queued := self._store.runs.get(run)).finished:
+            ActiveRun(queued, self._services).finish(ending)
+        return await self.wait(run)
+
+    async def serve(self) -> None:
+        """Resume what was unfinished, then run what is submitted, until cancelled."""
+        await self._journal.persist(lambda: self._store.runs.count_restart(+1))
+        async with anyio.create_task_group() as self._tasks:
+            for run in self._store.runs.unfinished():
+                self._enqueue(run)
+            await anyio.sleep_forever()
+
+    def _new_run(self, job: Job) -> Run:
+        while self._store.runs.find(run_id := new_id(8)):
+            pass
+        return Run(
+            id=run_id,
+            workspace=job.workspace,
+            chat=job.chat or new_id(12),
+            agent=job.agent,
+            title=one_line(job.command or job.prompt),
+            trigger=job.trigger,
+            unattended=job.unattended,
+            schedule=job.schedule,
+            slot=job.slot,
+            parent=job.parent,
+            call=job.call,
+            created_at=self._journal.clock.now(),
+        )
+
+    def _enqueue(self, run: Run) -> None:
+        if self._tasks is None:
+            return  # `serve` will find it in the store
+        if run.chat not in self._chats:
+            self._chats[run.chat] = deque()
+            self._tasks.start_soon(self._work_through, run.chat)
+        self._chats[run.chat].append(run.id)
+
+    async def _work_through(self, chat: str) -> None:
+        queue = self._chats[chat]
+        while queue:
+            run = self._store.runs.get(queue.popleft())
+            if not run.finished:
+                await self._drive(run)
+        del self._chats[chat]
+
+    async def _drive(self, run: Run) -> None:
+        active = self._active[run.id] = ActiveRun(run, self._services)
+        try:
+            ending = await active.drive(self.preflight)
+        except Exception as error:
+            log.exception("Run %s failed", run.id)
+            ending = Ending("failed", f"An error in clai itself ({error!r}). The runtime's log has the details.")
+        for task in self._store.runs.tasks(run.id):
+            await self.cancel(task.id, "The run that delegated it ended.")
+        await self._journal.persist(partial(active.finish, ending))
+        del self._active[run.id]
+
+    def _hear(self, event: DurableEvent) -> None:
+        if not isinstance(event, RunChanged):
+            return
+        if active := self._active.get(event.run.id):
+            active.run_changed(event.run)
+        if event.run.finished and (ended := self._ended.pop(event.run.id, None)):
+            ended.fire()

@@ -1,0 +1,53 @@
+"""Opening the SQLite file, bringing its format up to date, and copying it."""
+
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from clai_tui.protocol.errors import ClaiError, UsageError
+
+
+def migrations() -> list[str]:
+    """Script N takes format version N to N + 1. A released script never changes."""
+    return [Path(__file__).with_name("schema.sql").read_text()]
+
+
+def open_database(path: Path, scripts: Sequence[str]) -> sqlite3.Connection:
+    db = sqlite3.connect(path, isolation_level=None, cached_statements=256)
+    try:
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > len(scripts):
+            raise ClaiError(f"{path} was written by a newer clai (format {version}). Upgrade clai to open it.")
+        for number, script in enumerate(scripts[version:], version + 1):
+            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+    except BaseException as error:
+        db.close()
+        if isinstance(error, sqlite3.Error):
+            raise ClaiError(f"Cannot open {path}: {error}. The file is left as it is.") from error
+        raise
+    return db
+
+
+def is_out_of_space(error: BaseException) -> bool:
+    """A quota or a size limit shows as a failed write, not as a full disk."""
+    return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode & 0xFF in (
+        sqlite3.SQLITE_FULL,
+        sqlite3.SQLITE_IOERR,
+    )
+
+
+def back_up(database: Path, target: Path) -> None:
+    """Blocks, on a connection of its own, while the runtime goes on writing."""
+    try:
+        os.close(os.open(target, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise UsageError(f"Cannot create {target}: {error.strerror}.") from error
+    try:
+        with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(target)) as copy:
+            source.backup(copy)
+    except sqlite3.Error as error:
+        target.unlink()
+        raise ClaiError(f"The backup failed: {error}.") from error

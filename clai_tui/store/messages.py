@@ -1,0 +1,47 @@
+"""Messages, by run, by chat and by timeline."""
+
+from typing import Literal
+
+import msgspec
+
+from clai_tui.protocol.messages import Message
+from clai_tui.store.table import Table
+
+_PAGE_MESSAGES = 200
+_PAGE_BYTES = 1 << 20
+
+
+class Messages(Table[Message]):
+    def next_id(self) -> int:
+        row = self.db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'messages'").fetchone()
+        return int(row[0]) + 1 if row else 1
+
+    def add(self, message: Message, timeline: str | None) -> None:
+        self.db.execute(
+            "INSERT INTO messages VALUES (?, ?, ?, ?, ?)",
+            (message.id, message.run, message.chat, timeline, msgspec.json.encode(message)),
+        )
+
+    def of_run(self, run: str) -> list[Message]:
+        return self.select("SELECT body FROM messages WHERE run = ? ORDER BY id", run)
+
+    def of_chat(self, chat: str) -> list[Message]:
+        return self.select("SELECT body FROM messages WHERE chat = ? ORDER BY id", chat)
+
+    def last_of_run(self, run: str) -> Message | None:
+        return self.first("SELECT body FROM messages WHERE run = ? ORDER BY id DESC LIMIT 1", run)
+
+    def page(self, by: Literal["run", "timeline"], key: str, before: int | None) -> tuple[list[Message], bool]:
+        """The latest messages before one, oldest first, and whether there are more."""
+        rows = self.db.execute(
+            f"SELECT body FROM messages WHERE {by} = ? AND id < ? ORDER BY id DESC",
+            (key, self.next_id() if before is None else before),
+        )
+        page: list[Message] = []
+        size = 0
+        for (body,) in rows:
+            if len(page) == _PAGE_MESSAGES or size > _PAGE_BYTES:
+                return page[::-1], True
+            page.append(self._decode(body))
+            size += len(body)
+        return page[::-1], False

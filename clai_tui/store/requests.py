@@ -1,0 +1,50 @@
+"""The inbox's requests, and the audit."""
+
+import msgspec
+
+from clai_tui.protocol.inbox import AuditEntry, Request
+from clai_tui.store.table import Table, matching
+
+
+class Requests(Table[Request]):
+    def save(self, request: Request) -> None:
+        self.db.execute(
+            """INSERT INTO requests (id, workspace, task, status, body) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body""",
+            (request.id, request.workspace, request.task, request.status, msgspec.json.encode(request)),
+        )
+
+    def find(self, request: str) -> Request | None:
+        return self.first("SELECT body FROM requests WHERE id = ?", request)
+
+    def pending(self, workspace: str | None = None) -> list[Request]:
+        condition, values = matching(workspace=workspace)
+        return self.select(
+            f"""SELECT body FROM requests INDEXED BY requests_pending
+            WHERE {condition} AND status = 'pending' ORDER BY n""",
+            *values,
+        )
+
+    def of_task(self, task: str) -> list[Request]:
+        return self.select("SELECT body FROM requests WHERE task = ? ORDER BY n", task)
+
+    def last_about_policy(self, workspace: str) -> Request | None:
+        return self.first(
+            "SELECT body FROM requests WHERE task IS NULL AND workspace = ? ORDER BY n DESC LIMIT 1", workspace
+        )
+
+
+class Audit(Table[AuditEntry]):
+    def add(self, entry: AuditEntry) -> None:
+        started_call = entry.call if entry.decision == "allowed" else None
+        self.db.execute(
+            "INSERT INTO audit (workspace, run, started_call, body) VALUES (?, ?, ?, ?)",
+            (entry.workspace, entry.run, started_call, msgspec.json.encode(entry)),
+        )
+
+    def has_started(self, call: str) -> bool:
+        return self.db.execute("SELECT 1 FROM audit WHERE started_call = ?", (call,)).fetchone() is not None
+
+    def newest(self, workspace: str | None, run: str | None, limit: int) -> list[AuditEntry]:
+        condition, values = matching(workspace=workspace, run=run)
+        return self.select(f"SELECT body FROM audit WHERE {condition} ORDER BY n DESC LIMIT ?", *values, limit)

@@ -1,0 +1,36 @@
+"""What the store remembers of a workspace besides its runs."""
+
+import sqlite3
+from typing import Literal, NamedTuple
+
+
+class WorkspaceState(NamedTuple):
+    chat: str | None = None
+    unread: bool = False
+    flag: str | None = None
+
+
+class Workspaces:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def get(self, name: str) -> WorkspaceState:
+        row = self.db.execute("SELECT chat, unread, flag FROM workspaces WHERE name = ?", (name,)).fetchone()
+        return WorkspaceState(row[0], bool(row[1]), row[2]) if row else WorkspaceState()
+
+    def set(self, name: str, column: Literal["chat", "unread", "flag"], value: str | bool | None) -> None:
+        self.db.execute(
+            f"INSERT INTO workspaces (name, {column}) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2",
+            (name, value),
+        )
+
+    def retire(self, name: str, retired_name: str) -> None:
+        """File its history under another name, so that a new workspace of this name starts clean."""
+        self.db.execute("DELETE FROM workspaces WHERE name = ?", (name,))
+        self.db.execute("DELETE FROM requests WHERE task IS NULL AND workspace = ?", (name,))
+        self.db.execute("UPDATE messages SET timeline = NULL WHERE timeline = ?", (name,))
+        self.db.execute(
+            """UPDATE runs SET workspace = ?2,
+            body = CAST(json_set(CAST(body AS TEXT), '$.workspace', ?2) AS BLOB) WHERE workspace = ?1""",
+            (name, retired_name),
+        )
