@@ -1,0 +1,82 @@
+"""The only way out to the terminal: results on stdout, all else on stderr, and all of it sanitised."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+import click
+import msgspec
+
+from clai_tui.protocol.plain_text import one_line, printable
+
+DIM = "bright_black"
+_STATE_COLOURS = {
+    **dict.fromkeys(("ok", "allowed", "approved", "answered"), "green"),
+    **dict.fromkeys(("waiting", "warning", "warnings", "alert", "paused", "missed", "expired"), "yellow"),
+    **dict.fromkeys(("failed", "blocked", "broken", "error", "denied", "invalid"), "red"),
+    "running": "cyan",
+}
+_STATE_COLUMNS = ("STATE", "STATUS", "DECISION", "OUTCOME")
+_NARROWEST_LAST_COLUMN = 30
+
+
+def colour_of(state: str) -> str | None:
+    return _STATE_COLOURS.get(state)
+
+
+def _paint(text: str, colour: str | None) -> str:
+    return click.style(text, fg=colour) if colour and not os.environ.get("NO_COLOR") else text
+
+
+def out(text: str = "", colour: str | None = None, end: str = "\n") -> None:
+    click.echo(_paint(printable(text), colour) + end, nl=False)
+
+
+def say(text: str, colour: str | None = None) -> None:
+    click.echo(_paint(printable(text), colour), err=True)
+
+
+def print_json(value: object, indent: int | None = 2) -> None:
+    # ASCII only, so that no control character reaches a terminal and none is lost.
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=indent))
+
+
+def result(as_json: bool, value: object, text: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        out(text)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    """One line a row. On a terminal the last column is cut to fit."""
+    from rich.cells import cell_len, set_cell_size
+
+    cells = [[one_line("" if cell is None else str(cell), 1000) or "-" for cell in row] for row in rows]
+    if not cells:
+        say(empty)
+        return
+    lines = [list(headers), *cells]
+    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(headers) - 1)]
+    columns = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+    room = max(columns - sum(widths) - 2 * len(widths), _NARROWEST_LAST_COLUMN) if columns else sys.maxsize
+    for *first, last in lines:
+        padded = [
+            _paint(set_cell_size(cell, width), colour_of(cell) if header in _STATE_COLUMNS else None)
+            for header, cell, width in zip(headers, first, widths, strict=False)
+        ]
+        click.echo("  ".join([*padded, last if cell_len(last) <= room else set_cell_size(last, room - 1) + "…"]))
+
+
+def fields(pairs: Iterable[tuple[str, object]]) -> None:
+    """Labelled values, without the empty ones."""
+    shown = [(label, value) for label, value in pairs if value not in (None, "")]
+    width = max(len(label) for label, _ in shown)
+    for label, value in shown:
+        out(f"{label:{width}}  " + str(value).replace("\n", "\n" + " " * (width + 2)))
+
+
+def examples(*lines: str) -> str:
+    """An epilog for `--help` that click does not rewrap."""
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
