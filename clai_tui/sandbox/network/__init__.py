@@ -1,0 +1,1 @@
+"""Which hosts an agent may reach, and the proxy that holds its shell to that."""
