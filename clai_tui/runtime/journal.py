@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import anyio
@@ -35,11 +36,12 @@ class Journal:
         self.reactors: list[Callable[[DurableEvent], None]] = []
         """Called inside the event's transaction, so what they write is committed with it or not at all."""
         self.listeners: list[Callable[[DurableEvent], None]] = []
-        """Called once the event is committed."""
+        """Called once the event is committed. They must not write, or others would hear events out of order."""
         self.problem: str | None = None
         self.on_problem: Callable[[], None] = lambda: None
         self._open = False
         self._after_commit: list[Callable[[], object]] = []
+        self._after_rollback: list[Callable[[], object]] = []
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -50,21 +52,27 @@ class Journal:
         db = self.store.db
         changes = db.total_changes
         actions = self._after_commit = []
+        self._after_rollback = []
         self._open = True
         try:
             db.execute("BEGIN IMMEDIATE")
             yield
             db.execute("COMMIT")
+            self._after_rollback = []
         except sqlite3.OperationalError as error:
             if not is_out_of_space(error):
                 raise
-            problem = f"Work is paused: clai cannot write its database ({error}). It resumes once there is space."
+            problem = (
+                f"Work is paused: clai cannot write its database ({error}). It resumes once there is space."
+            )
             self._set_problem(problem)
             raise DiskFull(problem) from error
         finally:
             self._open = False
             if db.in_transaction:
                 db.execute("ROLLBACK")
+            for undo in self._after_rollback:
+                undo()
         if db.total_changes != changes:
             self._set_problem(None)
         for action in actions:
@@ -82,17 +90,25 @@ class Journal:
             except DiskFull:
                 await anyio.sleep(_RETRY_SECONDS)
 
+    async def writable(self) -> None:
+        """Wait out a full disk, before spending money on a reply that could not be kept."""
+        if self.problem:
+            await self.persist(self.store.events.rewrite_last)
+
     def after_commit(self, action: Callable[[], object]) -> None:
         """The place for in-memory changes, which a rollback could not undo."""
         with self.transaction():
             self._after_commit.append(action)
+
+    def after_rollback(self, undo: Callable[[], object]) -> None:
+        self._after_rollback.append(undo)
 
     def emit(self, make: Callable[[int], DurableEvent]) -> None:
         """`make` is given the sequence number."""
         with self.transaction():
             event = make(self.store.events.last_seq() + 1)
             self.store.events.add(event.seq, event.workspace, msgspec.json.encode(event))
-            self._after_commit += [lambda hear=hear: hear(event) for hear in self.listeners]  # type: ignore[misc]
+            self._after_commit += [partial(hear, event) for hear in self.listeners]
             for react in self.reactors:
                 react(event)
 

@@ -14,6 +14,7 @@ from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run, RunStatus
 from clai_tui.runtime.active_run import ActiveRun
+from clai_tui.runtime.run_record import RunRecord
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.signal import Signal
 from clai_tui.store.runs import Job
@@ -74,7 +75,7 @@ class Supervisor:
         if active := self._active.get(run):
             active.abort(ending)
         elif not (queued := self._store.runs.get(run)).finished:
-            ActiveRun(queued, self._services).finish(ending)
+            RunRecord(queued, self._services).finish(ending)
         return await self.wait(run)
 
     async def serve(self) -> None:
@@ -125,10 +126,12 @@ class Supervisor:
             ending = await active.drive(self.preflight)
         except Exception as error:
             log.exception("Run %s failed", run.id)
-            ending = Ending("failed", f"An error in clai itself ({error!r}). The runtime's log has the details.")
+            ending = Ending(
+                "failed", f"An error in clai itself ({error!r}). The runtime's log has the details."
+            )
         for task in self._store.runs.tasks(run.id):
             await self.cancel(task.id, "The run that delegated it ended.")
-        await self._journal.persist(partial(active.finish, ending))
+        await self._journal.persist(partial(active.record.finish, ending))
         del self._active[run.id]
 
     def _hear(self, event: DurableEvent) -> None:

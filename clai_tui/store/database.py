@@ -20,7 +20,9 @@ def open_database(path: Path, scripts: Sequence[str]) -> sqlite3.Connection:
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > len(scripts):
-            raise ClaiError(f"{path} was written by a newer clai (format {version}). Upgrade clai to open it.")
+            raise ClaiError(
+                f"{path} was written by a newer clai (format {version}). Upgrade clai to open it."
+            )
         for number, script in enumerate(scripts[version:], version + 1):
             db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
     except BaseException as error:

@@ -38,3 +38,7 @@ class Events:
     def forget(self) -> None:
         """Drop all but the last, which carries the sequence on."""
         self.db.execute("DELETE FROM events WHERE seq < ?", (self.last_seq(),))
+
+    def rewrite_last(self) -> None:
+        """A write that changes nothing, to learn whether writing works."""
+        self.db.execute("REPLACE INTO events SELECT * FROM events ORDER BY seq DESC LIMIT 1")

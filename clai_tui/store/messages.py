@@ -31,7 +31,9 @@ class Messages(Table[Message]):
     def last_of_run(self, run: str) -> Message | None:
         return self.first("SELECT body FROM messages WHERE run = ? ORDER BY id DESC LIMIT 1", run)
 
-    def page(self, by: Literal["run", "timeline"], key: str, before: int | None) -> tuple[list[Message], bool]:
+    def page(
+        self, by: Literal["run", "timeline"], key: str, before: int | None
+    ) -> tuple[list[Message], bool]:
         """The latest messages before one, oldest first, and whether there are more."""
         rows = self.db.execute(
             f"SELECT body FROM messages WHERE {by} = ? AND id < ? ORDER BY id DESC",

@@ -1,5 +1,7 @@
 """The inbox's requests, and the audit."""
 
+import json
+
 import msgspec
 
 from clai_tui.protocol.inbox import AuditEntry, Request
@@ -30,7 +32,8 @@ class Requests(Table[Request]):
 
     def last_about_policy(self, workspace: str) -> Request | None:
         return self.first(
-            "SELECT body FROM requests WHERE task IS NULL AND workspace = ? ORDER BY n DESC LIMIT 1", workspace
+            "SELECT body FROM requests WHERE task IS NULL AND workspace = ? ORDER BY n DESC LIMIT 1",
+            workspace,
         )
 
 
@@ -45,6 +48,11 @@ class Audit(Table[AuditEntry]):
     def has_started(self, call: str) -> bool:
         return self.db.execute("SELECT 1 FROM audit WHERE started_call = ?", (call,)).fetchone() is not None
 
-    def newest(self, workspace: str | None, run: str | None, limit: int) -> list[AuditEntry]:
-        condition, values = matching(workspace=workspace, run=run)
-        return self.select(f"SELECT body FROM audit WHERE {condition} ORDER BY n DESC LIMIT ?", *values, limit)
+    def newest(self, workspace: str | None, runs: list[str] | None, limit: int) -> list[AuditEntry]:
+        condition, values = matching(workspace=workspace)
+        if runs is not None:
+            condition += " AND run IN (SELECT value FROM json_each(?))"
+            values.append(json.dumps(runs))
+        return self.select(
+            f"SELECT body FROM audit WHERE {condition} ORDER BY n DESC LIMIT ?", *values, limit
+        )

@@ -3,13 +3,27 @@
 import json
 from collections.abc import Collection
 from datetime import datetime
+from typing import Literal
 
 import msgspec
 
+from clai_tui.config.models.agent import Effort
 from clai_tui.protocol.errors import NotFound
 from clai_tui.protocol.messages import Image
 from clai_tui.protocol.runs import MAIN_AGENT, Run, Trigger
 from clai_tui.store.table import Table, matching
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """What a turn began with, and keeps whatever the settings say later."""
+
+    models: tuple[str, ...]
+    """The chosen one, then its fallbacks."""
+    system: str
+    tools: tuple[str, ...]
+    effort: Effort | None
+    thinking: Literal["adaptive", "off"] | None
+    max_output_tokens: int | None
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -32,6 +46,8 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     timeout: float | None = None
     parent: str | None = None
     call: str | None = None
+    plan: Plan | None = None
+    """Set when the prompt is recorded."""
 
 
 class Runs(Table[Run]):
@@ -99,7 +115,7 @@ class Runs(Table[Run]):
         )
 
     def save_job(self, run: str, job: Job) -> None:
-        self.db.execute("INSERT INTO jobs VALUES (?, ?)", (run, msgspec.json.encode(job)))
+        self.db.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?)", (run, msgspec.json.encode(job)))
 
     def job(self, run: str) -> Job:
         (body,) = self.db.execute("SELECT body FROM jobs WHERE run = ?", (run,)).fetchone()
@@ -107,14 +123,15 @@ class Runs(Table[Run]):
 
     def count_restart(self, change: int) -> None:
         self.db.execute(
-            "UPDATE runs SET restarts = restarts + ? WHERE finished_at IS NULL AND status = 'running'", (change,)
+            "UPDATE runs SET restarts = restarts + ? WHERE finished_at IS NULL AND status = 'running'",
+            (change,),
         )
 
-    def note_progress(self, run: str, active_seconds: float, *, step: bool = True) -> None:
-        self.db.execute(
-            "UPDATE runs SET restarts = iif(?, 0, restarts), active_seconds = ? WHERE id = ?",
-            (step, active_seconds, run),
-        )
+    def clear_restarts(self, run: str) -> None:
+        self.db.execute("UPDATE runs SET restarts = 0 WHERE id = ? AND restarts != 0", (run,))
+
+    def save_active_seconds(self, run: str, seconds: float) -> None:
+        self.db.execute("UPDATE runs SET active_seconds = ? WHERE id = ?", (seconds, run))
 
     def progress(self, run: str) -> tuple[int, float]:
         """Restarts since its last step, and the seconds it has worked."""

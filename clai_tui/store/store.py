@@ -10,6 +10,7 @@ from clai_tui.store.events import Events
 from clai_tui.store.messages import Messages
 from clai_tui.store.requests import Audit, Requests
 from clai_tui.store.runs import Runs
+from clai_tui.store.schedules import Schedules, ScheduleState
 from clai_tui.store.spending import Spending
 from clai_tui.store.workspaces import Workspaces
 
@@ -26,6 +27,7 @@ class Store:
         self.spending = Spending(self.db)
         self.events = Events(self.db)
         self.workspaces = Workspaces(self.db)
+        self.schedules = Schedules(self.db, ScheduleState)
 
     def close(self) -> None:
         self.db.close()

@@ -27,6 +27,7 @@ class Workspaces:
     def retire(self, name: str, retired_name: str) -> None:
         """File its history under another name, so that a new workspace of this name starts clean."""
         self.db.execute("DELETE FROM workspaces WHERE name = ?", (name,))
+        self.db.execute("DELETE FROM schedules WHERE workspace = ?", (name,))
         self.db.execute("DELETE FROM requests WHERE task IS NULL AND workspace = ?", (name,))
         self.db.execute("UPDATE messages SET timeline = NULL WHERE timeline = ?", (name,))
         self.db.execute(

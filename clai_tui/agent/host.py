@@ -1,0 +1,47 @@
+"""What a turn needs from the runtime."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from clai_tui.config.agents import Agent
+from clai_tui.protocol.messages import Message, ToolCall
+from clai_tui.protocol.runs import Run, Usage
+from clai_tui.providers.base import Listener, Provider, Reply
+from clai_tui.tools.gate import RecordedCaller
+
+
+class Draft(Listener, Protocol):
+    @property
+    def characters(self) -> int: ...
+
+
+class Host(Protocol):
+    @property
+    def run(self) -> Run: ...
+
+    @property
+    def agent(self) -> Agent: ...
+
+    def take_messages(self) -> list[Message]:
+        """The whole chat at first, then what was recorded since the last call."""
+
+    def caller(self, call: ToolCall) -> RecordedCaller: ...
+
+    def model_step(self, provider: str) -> AbstractAsyncContextManager[Provider]:
+        """Wait for budget and a free slot. A stopping runtime lets the block finish."""
+
+    def retries(self, provider: str) -> int: ...
+
+    def new_draft(self) -> Draft: ...
+
+    async def record_reply(self, reply: Reply, model: str) -> None: ...
+
+    def record_usage(self, usage: Usage, model: str) -> None:
+        """For an attempt that left no reply."""
+
+    def notice(self, text: str, *, denial: bool = False) -> None: ...
+
+    def remark(self, text: str) -> None:
+        """A line for the transcript that is not worth a notice on the run."""
+
+    async def sleep(self, seconds: float) -> None: ...

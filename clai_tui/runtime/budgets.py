@@ -1,0 +1,106 @@
+"""Caps in dollars and tokens: per run, per workspace per day, and for the fleet per day."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+from clai_tui.config.live import LiveConfig
+from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.inbox import Need, Request
+from clai_tui.protocol.runs import Run, Usage
+from clai_tui.runtime.journal import Journal
+
+
+class _Pair(NamedTuple):
+    usd: float | None
+    tokens: float | None
+
+
+# What applies where the settings name no cap. These token caps count only models with no known price.
+_UNATTENDED_RUN = _Pair(2, 2_000_000)
+_UNATTENDED_WORKSPACE_DAY = _Pair(10, 20_000_000)
+_UNATTENDED_FLEET_DAY = _Pair(50, 100_000_000)
+_CHAT_RUN = _Pair(25, 25_000_000)
+_NO_DEFAULT = _Pair(None, None)
+
+
+class _Cap(NamedTuple):
+    id: str
+    """Names the run or the day as well, so that a raise ends with it."""
+    whose: str
+    key: str
+    limit: float
+    spent: float
+
+
+def _amount(key: str, value: float) -> str:
+    if key.endswith("usd"):
+        return f"${value:,.2f}" if round(value, 2) == value or value >= 1 else f"${value:.4f}"
+    return f"{value:,.0f} tokens"
+
+
+class Budgets:
+    def __init__(self, journal: Journal, config: LiveConfig) -> None:
+        self._journal = journal
+        self._spending = journal.store.spending
+        self._config = config
+
+    def reached(self, run: str) -> Need | None:
+        """What to ask a person, if this run may not call a model now."""
+        for cap in self._caps(self._journal.store.runs.lineage(run)[-1]):
+            if cap.spent >= cap.limit and cap.spent >= (
+                limit := max(cap.limit, self._spending.raised_cap(cap.id))
+            ):
+                more = cap.limit or (1 if cap.key.endswith("usd") else 100_000)
+                proposed = math.ceil((cap.spent + more) * 100) / 100
+                return Need(
+                    kind="budget",
+                    summary=f"{cap.whose} reached its cap of {_amount(cap.key, limit)}.",
+                    detail=f"Spent: {_amount(cap.key, cap.spent)}. Approve to raise the cap to "
+                    f"{_amount(cap.key, proposed)}, answer with another number, or deny to stop the run.",
+                    rule=f"budget: {cap.key}",
+                    entries=(cap.id, str(cap.spent), str(proposed)),
+                )
+        return None
+
+    def raise_cap(self, request: Request) -> None:
+        cap, spent, proposed = request.entries
+        typed = request.answer if request.status == "answered" else proposed
+        try:
+            value = float(typed.strip().removeprefix("$"))
+        except ValueError:
+            raise UsageError(f'"{typed}" is not a number. Give the new cap, such as {proposed}.') from None
+        if not value > float(spent):
+            raise UsageError(f"The new cap must be above the {float(spent):g} already spent.")
+        self._spending.raise_cap(cap, value)
+
+    def _caps(self, top: Run) -> Iterator[_Cap]:
+        own, fleet = self._config.workspace(top.workspace).settings.budget, self._config.home().budget
+        day, name = self._journal.clock.today(), top.workspace
+        run_default = _UNATTENDED_RUN if top.unattended else _CHAT_RUN
+        yield from _pair(
+            "run", top.id, "The run", _Pair(own.run_usd, own.run_tokens), run_default, lambda _: top.usage
+        )
+        for scope, whose, budget, default, workspace in (
+            (f"{day} {name}", f"On {day} the workspace", own, _UNATTENDED_WORKSPACE_DAY, name),
+            (f"{day}", f"On {day} the fleet", fleet, _UNATTENDED_FLEET_DAY, None),
+        ):
+            given = _Pair(budget.day_usd, budget.day_tokens)
+            spent = cache(partial(self._spending.total, day, workspace))
+            yield from _pair("day", scope, whose, given, default if top.unattended else _NO_DEFAULT, spent)
+
+
+def _pair(
+    period: str, scope: str, whose: str, given: _Pair, default: _Pair, spent: Callable[[bool | None], Usage]
+) -> Iterator[_Cap]:
+    """A cap that the operator set counts everything; a default one only unattended work: `spent(True)`."""
+    usd, tokens = f"{period}_usd", f"{period}_tokens"
+    if given.usd is not None:
+        yield _Cap(f"{usd} {scope}", whose, usd, given.usd, spent(None).cost_usd)
+    elif default.usd:
+        yield _Cap(f"{usd} {scope}", whose, usd, default.usd, spent(True).cost_usd)
+    if given.tokens is not None:
+        yield _Cap(f"{tokens} {scope}", whose, tokens, given.tokens, spent(None).tokens)
+    elif default.tokens:
+        yield _Cap(f"{tokens} {scope}", whose, tokens, default.tokens, spent(True).unpriced_tokens)

@@ -1,0 +1,120 @@
+"""Every card and the runtime's status, worked out again only where something changed."""
+
+import os
+from collections.abc import AsyncGenerator, Callable, Iterable
+from datetime import datetime
+
+import anyio
+
+from clai_tui.config.live import LiveConfig
+from clai_tui.protocol.events import Alerted, DurableEvent, FleetChanged, FleetSnapshot, RequestChanged
+from clai_tui.protocol.fleet import Card, Status
+from clai_tui.protocol.version import VERSION
+from clai_tui.runtime.bus import Bus
+from clai_tui.runtime.cards import Cards
+from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.signal import Signal
+
+_TOPIC = "fleet"
+_BATCH_SECONDS = 0.1
+_REFRESH_SECONDS = 30
+
+
+class Fleet:
+    def __init__(
+        self,
+        journal: Journal,
+        config: LiveConfig,
+        bus: Bus,
+        cards: Cards,
+        last_tick: Callable[[], datetime | None],
+        problems: Callable[[], Iterable[str | None]],
+    ) -> None:
+        self._journal = journal
+        self._config = config
+        self._bus = bus
+        self._card_maker = cards
+        self._last_tick = last_tick
+        self._problems = problems
+        self._started_at = journal.clock.now()
+        self._day = journal.clock.today()
+        self._cards: dict[str, Card] = {}
+        self._stale = set(config.known)
+        self._unpublished: set[str] = set()
+        self._changed = Signal()
+        journal.listeners.append(self._hear)
+        config.listeners.append(self.touch)
+
+    def touch(self, workspace: str | None = None) -> None:
+        """Something about this workspace, or about all, may have changed."""
+        self._stale.update([workspace] if workspace else self._config.known)
+        self._changed.fire()
+
+    def cards(self) -> dict[str, Card]:
+        if (today := self._journal.clock.today()) != self._day:
+            self._day = today
+            self.touch()
+        while self._stale:
+            name = self._stale.pop()
+            before = self._cards.pop(name, None)
+            if workspace := self._config.known.get(name):
+                self._cards[name] = self._card_maker.card(workspace)
+            if self._cards.get(name) != before:
+                self._unpublished.add(name)
+        return self._cards
+
+    def status(self) -> Status:
+        cards, home, store = self.cards().values(), self._config.home(), self._journal.store
+        return Status(
+            pid=os.getpid(),
+            version=VERSION,
+            started_at=self._started_at,
+            enabled=home.enabled,
+            default_model=home.default_model,
+            providers=len(home.providers),
+            workspaces=len(cards),
+            running=sum(run.status != "waiting" and not run.parent for run in store.runs.unfinished()),
+            waiting=sum(card.waiting for card in cards),
+            attention=sum(card.needs_attention for card in cards),
+            today=store.spending.total(self._day),
+            last_tick_at=self._last_tick(),
+            problems=tuple(filter(None, self._problems())),
+        )
+
+    def follow(self) -> AsyncGenerator[bytes]:
+        return self._bus.follow([_TOPIC], self._snapshot)
+
+    async def serve(self) -> None:
+        """Real time, not the clock's: this only paces what is sent to screens."""
+        while True:
+            if not self._bus.has_subscribers(_TOPIC):
+                await self._changed.next()
+                continue
+            status, names, self._unpublished = self.status(), self._unpublished, set()
+            cards = [self._cards[name] for name in names if name in self._cards]
+            removed = [name for name in names if name not in self._cards]
+            self._bus.publish(FleetChanged(status=status, cards=cards, removed=removed), [_TOPIC])
+            await anyio.sleep(_BATCH_SECONDS)
+            with anyio.move_on_after(_REFRESH_SECONDS):
+                await self._changed.until(
+                    lambda: (
+                        self._stale
+                        or self._unpublished
+                        or status.problems != tuple(filter(None, self._problems()))
+                    )
+                )
+
+    def _snapshot(self) -> FleetSnapshot:
+        store = self._journal.store
+        self._changed.fire()
+        return FleetSnapshot(
+            seq=store.events.last_seq(),
+            status=self.status(),
+            cards=sorted(self._cards.values(), key=lambda card: card.name),
+            inbox=store.requests.pending(),
+        )
+
+    def _hear(self, event: DurableEvent) -> None:
+        self.touch(event.workspace)
+        if isinstance(event, RequestChanged | Alerted):
+            self._bus.publish(event, [_TOPIC])

@@ -1,0 +1,31 @@
+"""The parts of the runtime that every run uses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from clai_tui.config.live import LiveConfig
+from clai_tui.config.masking import Masker
+from clai_tui.providers.pool import Providers
+from clai_tui.runtime.budgets import Budgets
+from clai_tui.runtime.drafts import Drafts
+from clai_tui.runtime.inbox import Inbox
+from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.provider_slots import ProviderSlots
+from clai_tui.runtime.signal import Signal
+from clai_tui.runtime.steps import Steps
+from clai_tui.tools.gate import Gate
+
+
+@dataclass(frozen=True)
+class Services:
+    journal: Journal
+    config: LiveConfig
+    config_changed: Signal
+    masker: Callable[[], Masker]
+    providers: Providers
+    slots: ProviderSlots
+    budgets: Budgets
+    inbox: Inbox
+    drafts: Drafts
+    steps: Steps
+    gate: Gate

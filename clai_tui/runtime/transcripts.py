@@ -1,0 +1,109 @@
+"""Reading and following what runs said and did."""
+
+from collections.abc import AsyncGenerator
+from typing import Literal
+
+from msgspec.structs import asdict
+
+from clai_tui.protocol.commands import FollowTranscript, OlderMessages, Watch
+from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.events import (
+    Cursor,
+    Delta,
+    DurableEvent,
+    MessageAdded,
+    RequestChanged,
+    RunChanged,
+    TranscriptPage,
+    TranscriptSnapshot,
+)
+from clai_tui.protocol.runs import Run, Transcript
+from clai_tui.runtime.bus import Bus, as_line
+from clai_tui.runtime.drafts import Drafts
+from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.signal import Signal
+
+_Source = tuple[Literal["run", "timeline"], str]
+_ANY_DELTAS = "deltas"
+
+
+def _source(workspace: str | None, run: str | None) -> _Source:
+    if run:
+        return "run", run
+    if workspace:
+        return "timeline", workspace
+    raise UsageError("Name a workspace or a run.")
+
+
+class Transcripts:
+    def __init__(self, journal: Journal, bus: Bus) -> None:
+        self._store = journal.store
+        self._bus = bus
+        self._committed = Signal()
+        self.drafts = Drafts(lambda: bus.has_subscribers(_ANY_DELTAS), self._publish_delta)
+        journal.listeners.append(self._publish)
+
+    def show(self, run: Run) -> Transcript:
+        tasks = [self.show(task) for task in self._store.runs.tasks(run.id)]
+        return Transcript(**asdict(run), messages=self._store.messages.of_run(run.id), tasks=tasks)
+
+    def older(self, command: OlderMessages) -> TranscriptPage:
+        return self._page(_source(command.workspace, command.run), command.before, [])
+
+    def follow(self, command: FollowTranscript) -> AsyncGenerator[bytes]:
+        source = by, key = _source(command.workspace, command.run)
+        topics = [f"{by} {key}", *([f"deltas {by} {key}", _ANY_DELTAS] if command.deltas else [])]
+        return self._bus.follow(topics, lambda: self._snapshot(source, command.deltas))
+
+    async def watch(self, command: Watch) -> AsyncGenerator[bytes]:
+        """Reads from the store, so a slow watcher costs no memory."""
+        events = self._store.events
+        cursor = events.last_seq() if command.after is None else command.after
+        if events.can_resume(cursor):
+            yield as_line(Cursor(seq=cursor))
+        while True:
+            if not events.can_resume(cursor):
+                cursor = events.last_seq()
+                yield as_line(Cursor(seq=cursor, gap=True))
+            elif cursor == events.last_seq():
+                await self._committed.next()
+            else:
+                bodies, cursor = events.page(cursor, command.workspace)
+                yield b"".join(body + b"\n" for body in bodies)
+
+    def _page(self, source: _Source, before: int | None, also: list[str]) -> TranscriptPage:
+        messages, more = self._store.messages.page(*source, before)
+        runs = self._store.runs.with_tasks({*also, *(message.run for message in messages)})
+        return TranscriptPage(messages=messages, runs=runs, more=more)
+
+    def _snapshot(self, source: _Source, deltas: bool) -> TranscriptSnapshot:
+        by, key = source
+        if by == "run":
+            workspace, live = self._store.runs.get(key).workspace, [key]
+        else:
+            workspace, live = key, [run.id for run in self._store.runs.unfinished(key) if not run.parent]
+        page = self._page(source, None, live)
+        runs = {run.id for run in page.runs}
+        return TranscriptSnapshot(
+            seq=self._store.events.last_seq(),
+            page=page,
+            inbox=[r for r in self._store.requests.pending(workspace) if by == "timeline" or r.task in runs],
+            drafts=self.drafts.snapshot(live) if deltas else [],
+        )
+
+    def _publish_delta(self, delta: Delta, timeline: str | None) -> None:
+        self._bus.publish(delta, [f"deltas run {delta.run}", f"deltas timeline {timeline or ''}"])
+
+    def _publish(self, event: DurableEvent) -> None:
+        self._committed.fire()
+        timeline = f"timeline {event.workspace}"
+        match event:
+            case MessageAdded(message=message):
+                self._bus.publish(event, [f"run {message.run}", *([timeline] if event.in_timeline else [])])
+            case RunChanged(run=run):
+                self._bus.publish(event, [timeline, f"run {run.id}", *self._followers_of(run.parent)])
+            case RequestChanged(request=request):
+                self._bus.publish(event, [timeline, *self._followers_of(request.task)])
+
+    def _followers_of(self, run: str | None) -> list[str]:
+        return [f"run {caller.id}" for caller in self._store.runs.lineage(run)] if run else []
