@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 from functools import lru_cache
 from itertools import count
@@ -37,6 +37,11 @@ _CRONTAB_NAMES = {
 
 
 class Timing(ABC):
+    @property
+    @abstractmethod
+    def identity(self) -> str:
+        """Stored, to tell when the timing was edited."""
+
     @abstractmethod
     def words(self, zone: ZoneInfo) -> str: ...
 
@@ -54,6 +59,10 @@ class Interval(Timing):
     def __post_init__(self) -> None:
         if not SHORTEST_INTERVAL <= self.seconds <= LONGEST_INTERVAL:
             raise ValueError(f"an interval must be between {SHORTEST_INTERVAL} and {LONGEST_INTERVAL}")
+
+    @property
+    def identity(self) -> str:
+        return f"every {float(self.seconds)}"
 
     def words(self, zone: ZoneInfo) -> str:
         units = {"day": 86400, "hour": 3600, "minute": 60}
@@ -77,6 +86,10 @@ class Once(Timing):
     def instant(self, zone: ZoneInfo) -> float:
         return self.at.timestamp() if self.at.tzinfo else _first_instant(self.at, zone)
 
+    @property
+    def identity(self) -> str:
+        return f"at {self.at.isoformat()}"
+
     def words(self, zone: ZoneInfo) -> str:
         return f"Once, on {datetime.fromtimestamp(self.instant(zone), zone):%A %Y-%m-%d at %H:%M}"
 
@@ -90,8 +103,12 @@ class Cron(Timing):
     """croniter picks the days and wall times. We place them in the zone, as it fires twice in autumn."""
 
     expression: str
-    times: tuple[int, ...]
+    times: tuple[int, ...] = field(compare=False)
     """Seconds after midnight."""
+
+    @property
+    def identity(self) -> str:
+        return f"cron {self.expression}"
 
     def words(self, zone: ZoneInfo) -> str:
         return _describe(self.expression)
@@ -117,7 +134,7 @@ class Cron(Timing):
             midnight = day.replace(tzinfo=zone).timestamp()
             return [midnight + seconds for seconds in self.times]
         walls = [day + timedelta(seconds=seconds) for seconds in self.times]
-        if any(field.startswith("*") for field in self.expression.split()[:2]):
+        if any(part.startswith("*") for part in self.expression.split()[:2]):
             return sorted(instant for wall in walls for instant in _instants(wall, zone))
         return [_first_instant(wall, zone) for wall in walls]
 
@@ -158,7 +175,7 @@ def parse_cron(text: str) -> Cron:
             f'"{text}" is not a cron expression: it needs five fields (minute, hour, day, month, weekday), '
             f'like "0 9 * * 1-5", or be one of {", ".join(PRESETS)}'
         )
-    if any(item.startswith(("r", "h")) for field in fields for item in field.split(",")):
+    if any(item.startswith(("r", "h")) for part in fields for item in part.split(",")):
         raise ValueError(f'"{text}" is not a cron expression: random and hashed fields are not supported')
     # croniter would read the range 9-9 as every hour.
     expression = re.sub(r"\b0*(\w+)-0*\1\b(/\d+)?", r"\1", " ".join(fields))

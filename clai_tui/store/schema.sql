@@ -86,3 +86,50 @@ CREATE TABLE raised_caps (cap TEXT PRIMARY KEY, value REAL NOT NULL) WITHOUT ROW
 
 -- Only the latest events are kept: the other tables hold the state itself.
 CREATE TABLE events (seq INTEGER PRIMARY KEY, workspace TEXT NOT NULL, body BLOB NOT NULL);
+
+CREATE TABLE schedules (
+    workspace TEXT NOT NULL,
+    name TEXT NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (workspace, name)
+) WITHOUT ROWID;
+
+-- The larger things a schedule remembers: its check's results, and the files it watches.
+CREATE TABLE schedule_notes (
+    workspace TEXT NOT NULL,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (workspace, name, kind),
+    FOREIGN KEY (workspace, name) REFERENCES schedules ON DELETE CASCADE
+);
+
+CREATE INDEX runs_skipped ON runs (finished_at, n) WHERE status = 'skipped';
+
+-- What a person was told in the last day, so that repeats are counted instead of sent.
+CREATE TABLE alert_folds (
+    workspace TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    told_at REAL NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (workspace, subject, cause)
+) WITHOUT ROWID;
+CREATE INDEX alert_folds_by_age ON alert_folds (told_at);
+
+-- Alerts that some [notify] target has not yet taken.
+CREATE TABLE outbox (
+    n INTEGER PRIMARY KEY AUTOINCREMENT,
+    at REAL NOT NULL,
+    title TEXT NOT NULL,
+    text TEXT NOT NULL,
+    request TEXT
+);
+
+CREATE TABLE outbox_targets (
+    target TEXT PRIMARY KEY,            -- a digest, since the URL may hold a token
+    sent INTEGER NOT NULL,              -- it has taken every alert up to this one
+    failures INTEGER NOT NULL,
+    retry_at REAL NOT NULL,
+    error TEXT NOT NULL
+) WITHOUT ROWID;

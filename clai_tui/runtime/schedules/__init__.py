@@ -1,0 +1,1 @@
+"""Schedules: claiming slots, checks, triggers, and pausing what keeps failing."""

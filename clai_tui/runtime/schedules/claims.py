@@ -1,0 +1,134 @@
+"""Gives every slot and trigger its record, in the transaction that marks it handled."""
+
+from msgspec.structs import replace
+
+from clai_tui.config.live import Workspace
+from clai_tui.config.models.home import HomeSettings
+from clai_tui.config.timing import SHORTEST_INTERVAL, Once, moment
+from clai_tui.protocol.runs import MAIN_AGENT, Run, RunStatus
+from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.schedules.schedule import Alert, Passed, Schedule, is_gone
+from clai_tui.runtime.supervisor import Supervisor
+from clai_tui.store.runs import Job
+from clai_tui.store.schedules import ScheduleState
+
+ON_TIME_SECONDS = 30
+TRIGGER_BURST = 10
+"""Triggered runs that may start back to back. Then one a minute, so that a loop costs what an interval does."""
+_STALE_SECONDS = 3600
+"""A single time that is older when first seen is a mistake or a copy, not a run to catch up."""
+
+
+class Claims:
+    """Call every method inside a transaction."""
+
+    def __init__(self, journal: Journal, supervisor: Supervisor, alert: Alert) -> None:
+        self._store = journal.store
+        self._supervisor = supervisor
+        self._alert = alert
+
+    def visit(self, workspace: Workspace, home: HomeSettings, now: float) -> float | None:
+        """Handle whatever is due in a workspace, and return when to come back."""
+        stored = self._store.schedules.of_workspace(workspace.name)
+        times: list[float | None] = []
+        for name in workspace.settings.schedules:
+            schedule, before = Schedule(workspace, name, home), stored.pop(name, None)
+            state = self._advance(schedule, self._reconcile(schedule, before, now), now)
+            if state != before:
+                self._store.schedules.save(workspace.name, name, state)
+            if not state.paused:
+                times += [schedule.next_slot(state), _trigger_time(schedule, state)]
+        # Broken settings say nothing about which schedules exist.
+        for name, state in () if workspace.problem else stored.items():
+            if is_gone(state, now):
+                self._store.schedules.delete(workspace.name, name)
+            elif state.removed_at is None:
+                self._store.schedules.save(workspace.name, name, replace(state, removed_at=now))
+        return min((time for time in times if time is not None), default=None)
+
+    def state_of(self, schedule: Schedule, now: float) -> ScheduleState:
+        return self._reconcile(
+            schedule, self._store.schedules.find(schedule.workspace.name, schedule.name), now
+        )
+
+    def start(self, schedule: Schedule, state: ScheduleState, slot: float) -> tuple[ScheduleState, Run]:
+        if state.run:
+            return state, self.record(schedule, slot, "skipped", "The previous run had not finished.")
+        job = _job(schedule, slot)
+        if schedule.settings.continue_chat:
+            job = replace(job, chat=self._supervisor.current_chat(job.workspace))
+        run = self._supervisor.submit(job)
+        return replace(state, run=run.id, run_causes=state.causes, causes=(), tally=None), run
+
+    def record(self, schedule: Schedule, slot: float, status: RunStatus, reason: str, count: int = 1) -> Run:
+        return self._supervisor.record(_job(schedule, slot), status, reason, count)
+
+    def _reconcile(self, schedule: Schedule, stored: ScheduleState | None, now: float) -> ScheduleState:
+        if stored and is_gone(stored, now):
+            self._store.schedules.delete(schedule.workspace.name, schedule.name)
+        return schedule.reconcile(stored, now)
+
+    def _advance(self, schedule: Schedule, state: ScheduleState, now: float) -> ScheduleState:
+        if schedule.is_paused(state):
+            return replace(state, paused=True)
+        if passed := schedule.passed(state, now):
+            state = replace(self._account_for(schedule, state, passed, now), handled=passed.last)
+        if (due := _trigger_time(schedule, state)) is not None and due <= now:
+            state = replace(state, triggered_until=max(state.triggered_until, now) + SHORTEST_INTERVAL)
+            state, _ = self.start(schedule, state, now)
+        latest = now + TRIGGER_BURST * SHORTEST_INTERVAL  # later only if the clock stepped back
+        return replace(state, paused=False, triggered_until=min(state.triggered_until, latest))
+
+    def _account_for(
+        self, schedule: Schedule, state: ScheduleState, passed: Passed, now: float
+    ) -> ScheduleState:
+        if state.paused:
+            self.record(schedule, passed.first, "skipped", "The schedule was paused.", passed.number)
+            return state
+        if problem := schedule.workspace.problem:
+            return self._tally(schedule, state, passed, "missed", f"The settings are broken: {problem}")
+        if not schedule.home.enabled:
+            return self._tally(schedule, state, passed, "skipped", "config.toml does not enable agent work.")
+        late = now - passed.last
+        if isinstance(schedule.settings.timing, Once) and state.timed_at - passed.last > _STALE_SECONDS:
+            self.record(schedule, passed.last, "missed", "Its time had passed when clai first saw it.")
+            return state
+        runs = schedule.settings.catch_up or late <= ON_TIME_SECONDS
+        if missed := passed.number - runs:
+            self.record(schedule, passed.first, "missed", "clai was not running when it was due.", missed)
+        return self.start(schedule, state, passed.last)[0] if runs else state
+
+    def _tally(
+        self, schedule: Schedule, state: ScheduleState, passed: Passed, status: RunStatus, reason: str
+    ) -> ScheduleState:
+        """One record counts all the slots of a stoppage, however long."""
+        if state.tally and (tally := self._store.runs.find(state.tally)) and tally.error == reason:
+            self._store.runs.save(replace(tally, count=tally.count + passed.number))
+            return state
+        if status == "missed":
+            title = f'Schedule "{schedule.name}" cannot run'
+            self._alert(schedule.workspace.name, "schedules-stopped", title, reason)
+        return replace(state, tally=self.record(schedule, passed.first, status, reason, passed.number).id)
+
+
+def _trigger_time(schedule: Schedule, state: ScheduleState) -> float | None:
+    if state.causes and not state.run and schedule.can_run(state):
+        return state.triggered_until - (TRIGGER_BURST - 1) * SHORTEST_INTERVAL
+    return None
+
+
+def _job(schedule: Schedule, slot: float) -> Job:
+    settings = schedule.settings
+    return Job(
+        workspace=schedule.workspace.name,
+        prompt=settings.prompt,
+        agent=settings.agent or MAIN_AGENT,
+        model=settings.model,
+        trigger="schedule",
+        unattended=True,
+        schedule=schedule.name,
+        slot=moment(slot),
+        check=settings.check,
+        command=settings.command,
+        timeout=float(settings.timeout),
+    )

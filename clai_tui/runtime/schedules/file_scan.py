@@ -1,0 +1,91 @@
+"""Lists the files that a schedule watches. Blocks, so call it off the event loop."""
+
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import takewhile
+from pathlib import Path
+
+from clai_tui.config.paths import SETTINGS_FOLDER
+
+MOST_ENTRIES = 50_000
+_UNWATCHED = {SETTINGS_FOLDER, ".git", ".venv", "node_modules", "__pycache__"}
+
+Files = dict[bytes, tuple[int, int, int]]
+"""Each path's size, modification time and inode."""
+
+
+class Unwatchable(Exception):
+    pass
+
+
+def scan(folder: Path, patterns: Sequence[str], granted: Sequence[str], private: Sequence[Path]) -> Files:
+    """File names reach the agent, so only `folder` and what is `granted` is listed, and no link is followed.
+
+    Of the `private` folders, only `folder` itself is entered.
+    """
+    readable = [folder, *(_resolve(folder, path) for path in granted)]
+    files: Files = {}
+    for pattern in patterns:
+        parts = Path(pattern).parts
+        fixed = list(takewhile(lambda part: not set(part) & set("*?["), parts))
+        root = _resolve(folder, str(Path(*fixed)))
+        hidden = [] if root.is_relative_to(folder) else private
+        if not any(map(root.is_relative_to, readable)) or any(map(root.is_relative_to, hidden)):
+            raise Unwatchable(
+                f'"{pattern}" is outside what its agent may read. Add it to the agent\'s `read`.'
+            )
+        _walk(str(root), parts[len(fixed) :], set(map(str, private)), files)
+    return files
+
+
+def changed_at(path: bytes) -> float:
+    """When a file last changed; for one that is gone, when its folder did."""
+    while True:
+        try:
+            return os.lstat(path).st_ctime
+        except OSError:
+            path = os.path.dirname(path)
+
+
+def _resolve(folder: Path, path: str) -> Path:
+    return Path(os.path.realpath(folder / os.path.expanduser(path)))
+
+
+def _walk(root: str, pattern: tuple[str, ...], private: set[str], files: Files) -> None:
+    """Each path is visited once, with the positions in `pattern` it has reached. A matched folder counts whole."""
+    pending = [(root, _skip_stars(pattern, {0}))]
+    entries = len(files)
+    while pending:
+        path, positions = pending.pop()
+        with suppress(OSError):  # missing, unreadable or just deleted
+            status = os.lstat(path)
+            if not stat.S_ISDIR(status.st_mode):
+                if len(pattern) in positions:
+                    files[os.fsencode(path)] = (status.st_size, status.st_mtime_ns, status.st_ino)
+                continue
+            with os.scandir(path) as listing:
+                for entry in listing:
+                    if (entries := entries + 1) > MOST_ENTRIES:
+                        raise Unwatchable(f"It would watch more than {MOST_ENTRIES:,} files. Name fewer.")
+                    wanted = entry.name not in _UNWATCHED and entry.path not in private
+                    if wanted and (reached := _step(pattern, positions, entry.name)):
+                        pending.append((entry.path, reached))
+
+
+def _step(pattern: tuple[str, ...], positions: set[int], name: str) -> set[int]:
+    if len(pattern) in positions:
+        return positions
+    stays = {at for at in positions if pattern[at] == "**"}
+    return _skip_stars(
+        pattern, stays | {at + 1 for at in positions - stays if fnmatchcase(name, pattern[at])}
+    )
+
+
+def _skip_stars(pattern: tuple[str, ...], positions: set[int]) -> set[int]:
+    for at, part in enumerate(pattern):
+        if part == "**" and at in positions:
+            positions.add(at + 1)
+    return positions
