@@ -10,6 +10,8 @@ _METADATA = frozenset(
     map(ip_address, ("100.100.100.200", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254", "192.0.0.192"))
 )
 _NAT64 = ip_network("64:ff9b::/96")
+# Set aside for examples, so no private network is numbered in them; transparent proxies answer there.
+_EXAMPLES = tuple(map(ip_network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24")))
 _THIS_NETWORK = ip_network("0.0.0.0/8")
 
 
@@ -34,4 +36,5 @@ def zone_of(address: Address) -> Zone:
         return Zone.FORBIDDEN
     if address in _METADATA or address in _THIS_NETWORK:
         return Zone.FORBIDDEN
-    return Zone.PUBLIC if address.is_global else Zone.PRIVATE
+    is_public = address.is_global or any(address in network for network in _EXAMPLES)
+    return Zone.PUBLIC if is_public else Zone.PRIVATE

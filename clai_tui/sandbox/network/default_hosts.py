@@ -1,5 +1,6 @@
-"""Hosts that every agent may reach on ports 80 and 443. `registries.py` finds those of pip, npm, apt and conda.
+"""Hosts that every agent may reach on ports 80 and 443.
 
+Those of pip, npm, apt and conda are not here: `registries.py` learns them from the machine.
 Hosts where anyone can run a server or read the access log (object stores, tunnels, paste sites) stay out.
 """
 

@@ -1,4 +1,4 @@
-"""The one way out, for the proxy and the web tools: check the name, resolve once, check and dial the address."""
+"""The one way out: check the name, resolve it once, check the address, and dial that address."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator

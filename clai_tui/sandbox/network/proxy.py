@@ -95,13 +95,16 @@ async def _converse(guard: NetworkGuard, stream: ByteStream) -> None:
             link = await guard.connect(target, plain_http=request.method != b"CONNECT")
             async with link.stream:
                 if request.method == b"CONNECT":
-                    return await _tunnel(client, link.stream)
+                    await _tunnel(client, link.stream)
+                    return
                 await _relay(client, request, link)
         except h11.RemoteProtocolError as error:
-            return await _fail(client, request, error.error_status_hint, f"Bad request: {error}")
+            await _fail(client, request, error.error_status_hint, f"Bad request: {error}")
+            return
         except (BadRequest, Refused, Unreachable) as error:
             status = {BadRequest: 400, Refused: 403, Unreachable: 502}[type(error)]
-            return await _fail(client, request, status, str(error))
+            await _fail(client, request, status, str(error))
+            return
         if client.state.states != {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
             return
         client.state.start_next_cycle()
@@ -148,7 +151,8 @@ async def _relay(client: HttpPeer, request: h11.Request, link: Link) -> None:
             try:
                 event = _without_trailers(await client.receive())
             except BROKEN:
-                return directions.cancel_scope.cancel()
+                directions.cancel_scope.cancel()
+                return
 
     async with anyio.create_task_group() as directions:
         directions.start_soon(upload)

@@ -12,7 +12,8 @@ Headers = list[tuple[bytes, bytes]]
 _URL = re.compile(rb"http://(?P<authority>[^/?#]*)(?P<path>[^#]*)(#.*)?", re.IGNORECASE)
 _FRAMING = frozenset({b"content-length", b"transfer-encoding"})
 _HOP_BY_HOP = frozenset(
-    b"connection host keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer upgrade".split()
+    {b"connection", b"host", b"keep-alive", b"te", b"trailer", b"upgrade"}
+    | {b"proxy-authenticate", b"proxy-authorization", b"proxy-connection"}
 )
 
 

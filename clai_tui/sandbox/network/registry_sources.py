@@ -1,4 +1,4 @@
-"""Where pip, npm, apt and conda keep the addresses of their registries: installed defaults, and configuration."""
+"""Where pip, npm, apt and conda keep the addresses of their registries."""
 
 import ast
 import configparser

@@ -1,0 +1,1 @@
+"""Telling a person: on attached terminals, and at the `[notify]` targets."""

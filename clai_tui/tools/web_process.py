@@ -1,0 +1,32 @@
+"""Runs the HTML extractor or the keyless search in a process of its own, which takes its memory with it."""
+
+import os
+import sys
+
+import anyio
+from anyio.lowlevel import RunVar
+
+from clai_tui.protocol.plain_text import one_line
+from clai_tui.tools.base import ToolError
+
+PROCESS_SECONDS = 30
+_MOST_AT_ONCE = 4
+_VARIABLES = ("HOME", "PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_slots: RunVar[anyio.CapacityLimiter] = RunVar("web_process_slots")
+
+
+async def run_module(module: str, what: str, arguments: list[str], data: bytes) -> bytes:
+    if (slots := _slots.get(None)) is None:
+        _slots.set(slots := anyio.CapacityLimiter(_MOST_AT_ONCE))
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    async with slots:
+        try:
+            with anyio.fail_after(PROCESS_SECONDS):
+                done = await anyio.run_process(command, input=data, env=environment, cwd="/", check=False)
+        except TimeoutError as error:
+            raise ToolError(f"{what} took more than {PROCESS_SECONDS} seconds.") from error
+    if done.returncode:
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ToolError(f"{what} failed: {one_line(last_line) or f'exit code {done.returncode}'}")
+    return done.stdout
