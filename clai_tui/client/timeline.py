@@ -1,0 +1,144 @@
+"""A workspace's timeline or one run as a client knows it, folded from `FollowTranscript`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from clai_tui.client.fleet_view import fold_request
+from clai_tui.protocol.events import (
+    Delta,
+    Event,
+    MessageAdded,
+    RequestChanged,
+    RunChanged,
+    TranscriptPage,
+    TranscriptSnapshot,
+)
+from clai_tui.protocol.inbox import Request
+from clai_tui.protocol.messages import Message
+from clai_tui.protocol.runs import Run
+
+_LIVE_OUTPUT_CHARACTERS = 8000
+
+
+@dataclass
+class Draft:
+    """A reply on its way, in the pieces it came in."""
+
+    thinking: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+
+
+class Timeline:
+    def __init__(self, run: str | None = None) -> None:
+        self.only_run = run
+        self.loaded = False
+        self.more = False
+        self.runs: dict[str, Run] = {}
+        self.messages: dict[str, dict[int, Message]] = {}
+        """By run, then by id."""
+        self.tasks: dict[str, Run] = {}
+        """By the call that delegated each."""
+        self.requests: dict[str, Request] = {}
+        self.drafts: dict[str, Draft] = {}
+        self.outputs: dict[str, str] = {}
+        """The end of what each running call has printed."""
+        self.changed: set[str] = set()
+        """Runs that changed in more than their draft. The reader empties it."""
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case TranscriptSnapshot():
+                self._start_over(event)
+            case RunChanged():
+                self._set_run(event.run)
+            case MessageAdded() if event.in_timeline or event.message.run == self.only_run:
+                self._add_message(event.message)
+            case RequestChanged():
+                fold_request(self.requests, event.request)
+                self.changed.update(filter(None, (event.request.run, event.request.task)))
+            case Delta():
+                self._add_delta(event)
+
+    def add_older(self, page: TranscriptPage) -> None:
+        self.more = page.more
+        for run in page.runs:
+            if run.id not in self.runs:
+                self._set_run(run)
+        for message in page.messages:
+            self._keep(message)
+
+    @property
+    def oldest_message(self) -> int | None:
+        return min((min(messages) for messages in self.messages.values()), default=None)
+
+    def shown_runs(self) -> list[Run]:
+        """In the order they ended, so that those still going are at the bottom."""
+        runs = (r for r in self.runs.values() if (r.id == self.only_run if self.only_run else not r.parent))
+        return sorted(runs, key=lambda run: (not run.finished, run.finished_at or run.created_at))
+
+    def forget_older(self, keep: int) -> None:
+        """Bound the memory of a view left open for weeks. What goes can be paged in again."""
+        if sum(map(len, self.messages.values())) <= 2 * keep:
+            return
+        everything = (message for messages in self.messages.values() for message in messages.values())
+        kept = sorted(everything, key=lambda message: message.id)[-keep:]
+        self.changed.update(self.runs)
+        self.messages = {}
+        for message in kept:
+            self._keep(message)
+        runs = [
+            run
+            for run in self.runs.values()
+            if run.id in self.messages
+            or run.parent in self.messages
+            or not run.finished_at
+            or run.finished_at >= kept[0].at
+        ]
+        self._replace_runs(runs)
+        self.more = True
+
+    def _start_over(self, snapshot: TranscriptSnapshot) -> None:
+        self.changed.update(self.runs)
+        self.messages, self.drafts, self.outputs = {}, {}, {}
+        self._replace_runs(())
+        self.add_older(snapshot.page)
+        self.requests = {request.id: request for request in snapshot.inbox}
+        for delta in snapshot.drafts:
+            self._add_delta(delta)
+        self.loaded = True
+
+    def _replace_runs(self, runs: Iterable[Run]) -> None:
+        self.runs, self.tasks = {}, {}
+        for run in runs:
+            self._set_run(run)
+
+    def _set_run(self, run: Run) -> None:
+        self.runs[run.id] = run
+        self.changed.add(run.id)
+        if run.parent and run.call:
+            self.tasks[run.call] = run
+            self.changed.add(run.parent)
+        if run.finished:
+            self.drafts.pop(run.id, None)
+
+    def _keep(self, message: Message) -> None:
+        self.messages.setdefault(message.run, {})[message.id] = message
+        self.changed.add(message.run)
+
+    def _add_message(self, message: Message) -> None:
+        self._keep(message)
+        if message.role == "assistant":
+            self.drafts.pop(message.run, None)
+        for result in message.results:
+            self.outputs.pop(result.call, None)
+
+    def _add_delta(self, delta: Delta) -> None:
+        if delta.kind == "reset":
+            self.drafts.pop(delta.run, None)
+        elif delta.kind == "output" and delta.call:
+            output = self.outputs.get(delta.call, "") + delta.text
+            self.outputs[delta.call] = output[-_LIVE_OUTPUT_CHARACTERS:]
+            self.changed.add(delta.run)
+        elif delta.kind != "output":
+            draft = self.drafts.setdefault(delta.run, Draft())
+            (draft.text if delta.kind == "text" else draft.thinking).append(delta.text)

@@ -1,0 +1,1 @@
+"""A workspace's timeline and the composer under it."""

@@ -1,0 +1,49 @@
+"""The pieces a transcript or a document is made of. None is drawn until it is in view."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from clai_tui.protocol.plain_text import printable
+from clai_tui.ui.chat.blocks import MOST_CHARACTERS, MOST_LINES, Block, split
+from clai_tui.ui.chat.markdown import MarkdownBlock
+
+Gutter = tuple[str, str]
+"""What starts each line, and its role."""
+
+OUTPUT: Gutter = ("  │ ", "faint")
+
+
+class Entry(NamedTuple):
+    key: str
+    draw: Callable[..., RenderableType]
+    arguments: tuple[Any, ...]
+    """For `draw`, after the width. An entry is drawn again only when they differ."""
+    gutter: Gutter = ("", "")
+    run: str = ""
+    selectable: bool = False
+
+
+def draw_markdown(width: int, block: Block) -> RenderableType:
+    return MarkdownBlock(block)
+
+
+def draw_text(width: int, text: str, role: str) -> Text:
+    return Text(printable(text), role, overflow="fold")
+
+
+def markdown_entries(key: str, text: str) -> Iterator[Entry]:
+    for index, block in enumerate(split(text)):
+        if block.source.strip():
+            yield Entry(f"{key}:{index}", draw_markdown, (block,))
+
+
+def text_entries(key: str, text: str, role: str = "", gutter: Gutter = ("", "")) -> Iterator[Entry]:
+    lines = text.rstrip().splitlines()
+    for first in range(0, len(lines), MOST_LINES):
+        part = "\n".join(lines[first : first + MOST_LINES])
+        size = 10 * MOST_CHARACTERS
+        for start in range(0, len(part) or 1, size):
+            yield Entry(f"{key}:{first}:{start}", draw_text, (part[start : start + size], role), gutter)

@@ -1,0 +1,73 @@
+"""The one-line parts of a transcript: a run's header, a tool call, folded thinking."""
+
+import json
+from typing import Any
+
+import msgspec
+from rich.text import Text
+
+from clai_tui.protocol.messages import ToolCall, ToolResult
+from clai_tui.protocol.runs import Run
+from clai_tui.ui.look import MARKS, Mark, fit, line, state
+from clai_tui.ui.wording import count, origin, spend
+
+_SUBJECTS = ("command", "task", "pattern", "path", "url", "query", "question", "host", "summary", "name")
+
+
+def draw_header(width: int, run: Run, time: str, repeats: int) -> Text:
+    left = Text.assemble(("── ", "faint"), line(origin(run), "bold"), (f" · {time} ", "muted"))
+    if run.status in ("skipped", "missed") and run.error:
+        left += Text.assemble(("· ", "muted"), line(run.error, "muted"), " ")
+    right = Text.assemble(" ", state(run.outcome), (f" ×{repeats}" if repeats > 1 else "", "muted"))
+    if run.usage.tokens:
+        right.append(f" · {spend(run.usage)}", "muted")
+    return fit(left, right, width, "─", "faint")
+
+
+def draw_thinking(width: int, glimpse: str, expanded: bool) -> Text:
+    left = Text.assemble((f"{_arrow(expanded)} thinking ", "muted"))
+    return fit(left if expanded else left + line(glimpse, "faint"), Text(), width)
+
+
+def draw_call(
+    width: int, call: ToolCall, result: ToolResult | None, pending: str, task: Run | None, expanded: bool
+) -> Text:
+    """`pending` is the call's state while it has no result."""
+    arguments = arguments_of(call)
+    subject = next((str(arguments[key]) for key in _SUBJECTS if key in arguments), "")
+    if task:
+        subject = f"{task.agent}: {subject}"
+    mark, note = _verdict(result, pending)
+    left = Text.assemble((f"{_arrow(expanded)} ", "muted"), mark, " ", line(call.name, "bold"), " ")
+    return fit(left + line(subject), Text(note, "muted" if mark.role == "good" else mark.role), width)
+
+
+def _verdict(result: ToolResult | None, pending: str) -> tuple[Mark, str]:
+    if result is None:
+        return MARKS[pending], "no result" if pending == "cancelled" else pending
+    if result.denied:
+        return MARKS["warnings"], "denied"
+    if result.exit_code:
+        return MARKS["failed"], f"exit {result.exit_code}"
+    if result.is_error:
+        return MARKS["failed"], "error"
+    lines = result.text.rstrip().count("\n") + 1
+    return MARKS["ok"], count(lines, "line") if lines > 1 else ""
+
+
+def _arrow(expanded: bool) -> str:
+    return "▾" if expanded else "▸"
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(call.arguments, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return {"arguments": call.arguments}
+
+
+def spelled_out(call: ToolCall) -> str:
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in arguments_of(call).items()
+    )

@@ -1,0 +1,1 @@
+"""What a workspace has: agents, tasks, runs, schedules and files."""

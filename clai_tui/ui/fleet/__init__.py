@@ -1,0 +1,1 @@
+"""The grid of workspaces and the header above it."""

@@ -1,0 +1,48 @@
+"""Keys typed ahead, as over a slow link, reach what the keys before them opened."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.message_pump import MessagePump
+
+_PATIENCE_SECONDS = 1
+
+
+class KeyOrder:
+    """Textual routes a key on arrival, before earlier ones moved the focus. This releases one at a time."""
+
+    def __init__(self, app: App[Any]) -> None:
+        self._app = app
+        self._waiting: asyncio.Queue[events.Event] = asyncio.Queue()
+        self._released: events.Event | None = None
+
+    def holds(self, event: events.Event) -> bool:
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or event is self._released:
+            return False
+        self._waiting.put_nowait(event)
+        return True
+
+    async def release_forever(self) -> None:
+        app = self._app
+        while True:
+            self._released = await self._waiting.get()
+            target = app.focused or app.screen
+            app.post_message(self._released)
+            for node in (app, app.screen, *target.ancestors_with_self, app):
+                await _caught_up(node)
+            await _caught_up(app.screen)
+            await _caught_up(app)
+            self._waiting.task_done()
+
+    async def settled(self) -> None:
+        await self._waiting.join()
+
+
+async def _caught_up(node: MessagePump) -> None:
+    reached = asyncio.Event()
+    if node.call_later(reached.set):
+        with suppress(TimeoutError):  # a widget that closes drops its queue
+            await asyncio.wait_for(reached.wait(), _PATIENCE_SECONDS)

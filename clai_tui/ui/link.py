@@ -1,0 +1,121 @@
+"""The widgets' way to the runtime."""
+
+import asyncio
+import getpass
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from textual.app import App
+from textual.dom import DOMNode
+from textual.signal import Signal
+
+from clai_tui.client.connection import Client
+from clai_tui.client.fleet_view import FleetView
+from clai_tui.client.follower import Follower
+from clai_tui.client.launch import Stopped, reconnect
+from clai_tui.protocol.commands import Command, FollowFleet, Subscription
+from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.events import Alerted, Event
+from clai_tui.protocol.plain_text import one_line
+from clai_tui.ui.wording import Clock
+
+R = TypeVar("R")
+_SECONDS_BETWEEN_REVIVALS = 10
+
+
+async def in_thread(work: Callable[[], R]) -> R:
+    """Unlike `asyncio.to_thread`, quitting does not wait for it."""
+    future: Future[R] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class Link:
+    def __init__(self, app: App[Any], client: Client, clock: Clock) -> None:
+        self.app = app
+        self.client = client
+        self.clock = clock
+        self.fleet = FleetView()
+        self.lost: ClaiError | None = None
+        self.changed: Signal[None] = Signal(app, "fleet")
+        self._next_revival = 0.0
+
+    @property
+    def person(self) -> str:
+        try:
+            return f"{getpass.getuser()} (ui)"
+        except (KeyError, OSError):
+            return "operator (ui)"
+
+    async def call(self, command: Command[R]) -> R:
+        return await in_thread(partial(self.client.call, command))
+
+    def attempt(self, work: Callable[[], Coroutine[Any, Any, object]], owner: DOMNode | None = None) -> None:
+        """Do it in the background, for as long as `owner` lives, and show a refusal as a toast."""
+
+        async def guarded() -> None:
+            try:
+                await work()
+            except ClaiError as error:
+                self.tell(str(error), failed=True)
+
+        (owner or self.app).run_worker(guarded)  # type: ignore[arg-type]
+
+    def send(self, command: Command[Any], done: str = "") -> None:
+        async def work() -> None:
+            await self.call(command)
+            if done:
+                self.tell(done)
+
+        self.attempt(work)
+
+    def tell(self, text: str, *, failed: bool = False) -> None:
+        self.app.notify(one_line(text, 600), severity="error" if failed else "information", markup=False)
+
+    def follow(
+        self,
+        subscription: Subscription,
+        on_batch: Callable[[list[Event]], None],
+        on_lost: Callable[[ClaiError], None] = lambda _: None,
+    ) -> Follower:
+        return Follower(self.client, subscription, self.app.call_later, on_batch, on_lost)
+
+    def follow_fleet(self) -> Follower:
+        return self.follow(FollowFleet(), self._fold, self._lose)
+
+    def _fold(self, batch: list[Event]) -> None:
+        if self.lost:
+            self.lost = None
+            self.tell("Reconnected to the runtime.")
+        for event in batch:
+            self.fleet.apply(event)
+        if alerts := [event for event in batch if isinstance(event, Alerted)]:
+            self.app.bell()
+            self.app.notify(one_line(alerts[-1].title), severity="warning", markup=False)
+        self.changed.publish(None)
+
+    def _lose(self, error: ClaiError) -> None:
+        if not self.lost:
+            self.lost = error
+            self.changed.publish(None)
+            self.attempt(self._revive)
+
+    async def _revive(self) -> None:
+        """Start a runtime that crashed, but not one that was stopped, nor one that keeps crashing."""
+        if time.monotonic() >= self._next_revival:
+            with suppress(Stopped):
+                await in_thread(partial(reconnect, self.client.paths, lambda _: None, grace=0))
+                self._next_revival = time.monotonic() + _SECONDS_BETWEEN_REVIVALS

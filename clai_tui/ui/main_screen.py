@@ -1,0 +1,228 @@
+"""The Fleet, the chat and the drawer: side by side, as many as fit."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widget import Widget
+
+from clai_tui.client.launch import connect
+from clai_tui.protocol.commands import MarkSeen
+from clai_tui.protocol.runs import Run
+from clai_tui.ui.actions import bindings
+from clai_tui.ui.fleet.grid import FleetGrid
+from clai_tui.ui.fleet.header import Header
+from clai_tui.ui.footer import Footer
+from clai_tui.ui.link import Link, in_thread
+
+if TYPE_CHECKING:
+    from clai_tui.ui.chat.pane import ChatPane
+    from clai_tui.ui.drawer.drawer import Drawer
+
+Pane = Literal["fleet", "chat", "drawer"]
+_TWO_PANES, _THREE_PANES = 110, 170
+_NEED_A_WORKSPACE = {"drawer", "add_schedule", "grant_folder", "add_teammate", "next_pane"}
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = "FleetGrid"
+    BINDINGS: ClassVar[list[BindingType]] = bindings("Main screen")
+    DEFAULT_CSS = """
+    MainScreen > Horizontal { height: 1fr; }
+    MainScreen .pane { width: 1fr; border: round $panel; border-title-color: $foreground 60%; }
+    MainScreen .pane:focus-within { border: round $primary; border-title-color: $primary; }
+    MainScreen .pane { border-title-style: bold; border-subtitle-color: $foreground 60%; }
+    """
+
+    def __init__(self, link: Link, banner: str | None) -> None:
+        super().__init__()
+        self._link = link
+        self._banner = banner
+        self._pane: Pane = "fleet"
+        self._greeted = False
+        self._lost = False
+        self._today = link.clock.now().date()
+        self.grid = FleetGrid(link)
+        self.chat: ChatPane | None = None
+        self.drawer: Drawer | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Header(self._link, self._banner)
+        yield Horizontal(self.grid)
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self._link.changed.subscribe(self, self._fleet_changed)
+        self._fleet_changed(None)
+        self.set_interval(60, self._notice_midnight)
+
+    def _fleet_changed(self, _: None) -> None:
+        status = self._link.fleet.status
+        if status and not self._greeted:
+            self._greeted = True
+            if not status.providers:
+                self._link.attempt(self._first_start)
+        if self._lost != bool(self._link.lost):
+            self._lost = not self._lost
+            self.refresh_bindings()
+
+    def _notice_midnight(self) -> None:
+        """Times of today are shown without their day."""
+        if self._today != (today := self._link.clock.now().date()):
+            self._today = today
+            self.grid.refresh()
+            if self.chat:
+                self.chat.transcript.rebuild()
+
+    # Panes
+
+    async def _add_panes(self) -> None:
+        """After the Fleet's first paint, which should not wait for Markdown and the editor to be imported."""
+        if self.chat is None:
+            from clai_tui.ui.chat.pane import ChatPane
+            from clai_tui.ui.drawer.drawer import Drawer
+
+            self.chat, self.drawer = ChatPane(self._link), Drawer(self._link, self._reply_to)
+            self.chat.display = self.drawer.display = False
+            await self.query_one(Horizontal).mount(self.chat, self.drawer)
+            self._arrange()
+
+    def _arrange(self) -> None:
+        width, workspace = self.size.width, self.grid.selected
+        shown: set[Pane] = {self._pane}
+        if workspace and width >= _THREE_PANES:
+            shown = {"fleet", "chat", "drawer"}
+        elif workspace and width >= _TWO_PANES:
+            shown = {"chat", "drawer" if self._pane == "drawer" else "fleet"}
+        self.grid.display = "fleet" in shown
+        self.grid.styles.width = "1fr" if len(shown) == 1 else 75 if width >= 200 else 41
+        if self.chat and self.drawer:
+            self.drawer.styles.width = "1fr" if len(shown) == 1 else 46
+            self.chat.show(workspace if "chat" in shown else None)
+            self.drawer.show(workspace if "drawer" in shown else None)
+
+    def _go(self, pane: Pane, widget: Widget) -> None:
+        self._pane = pane
+        self._arrange()
+        self.set_focus(widget)
+
+    def _stops(self) -> list[tuple[Pane, Widget]]:
+        stops: list[tuple[Pane, Widget]] = [("fleet", self.grid)]
+        if self.chat and self.drawer:
+            stops += [("chat", self.chat.composer), ("chat", self.chat.transcript)]
+            stops += [("drawer", self.drawer.rows)]
+        return stops
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        pane = next((pane for pane, widget in self._stops() if widget is self.focused), self._pane)
+        if pane != self._pane:
+            self._pane = pane
+            self._arrange()
+
+    @on(FleetGrid.Selected)
+    def _selection_changed(self) -> None:
+        # Away from the grid, it changes only when the workspace is removed: stop typing into the next one.
+        self._go("fleet", self.grid)
+        self.refresh_bindings()
+        self.call_after_refresh(self._add_panes)
+
+    @on(FleetGrid.Opened)
+    async def _open_chat(self) -> None:
+        await self._add_panes()
+        if self.chat:
+            self._go("chat", self.chat.composer)
+            self._mark_seen()
+
+    def _reply_to(self, run: Run) -> None:
+        if self.chat:
+            self._go("chat", self.chat.composer)
+            self.chat.reply_to(run)
+
+    def _mark_seen(self) -> None:
+        """Only on a key: a chat left open in a detached terminal is seen by nobody."""
+        if self.grid.selected and not self._link.lost:
+            self._link.send(MarkSeen(self.grid.selected))
+
+    # Actions
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "start_runtime":
+            return self._lost
+        if action == "back":
+            return self.focused is not self.grid
+        return action not in _NEED_A_WORKSPACE or self.grid.selected is not None
+
+    def action_back(self) -> None:
+        if self._pane == "chat":
+            self._mark_seen()
+        self._go("fleet", self.grid)
+
+    async def action_next_pane(self, step: int) -> None:
+        await self._add_panes()
+        stops = self._stops()
+        place = next((i for i, (_, widget) in enumerate(stops) if widget is self.focused), 0)
+        self._go(*stops[(place + step) % len(stops)])
+
+    async def action_drawer(self) -> None:
+        await self._add_panes()
+        if self._pane == "drawer":
+            self.action_back()
+        elif self.drawer:
+            self._go("drawer", self.drawer.rows)
+
+    def action_inbox(self) -> None:
+        from clai_tui.ui.inbox.screen import InboxScreen
+
+        self.app.push_screen(InboxScreen(self._link))
+
+    def action_start_runtime(self) -> None:
+        self._link.tell("Starting the runtime…")
+        self._link.attempt(partial(in_thread, partial(connect, self._link.client.paths, lambda _: None)))
+
+    async def _first_start(self) -> None:
+        from clai_tui.ui.settings.model import connect_model
+
+        if await connect_model(self._link) and not self._link.fleet.cards:
+            await self._new_workspace()
+
+    async def _new_workspace(self) -> None:
+        from clai_tui.ui.settings.workspace import new_workspace
+
+        if card := await new_workspace(self._link):
+            self._link.fleet.cards.setdefault(card.name, card)
+            self.grid.select(card.name)
+
+    def action_new_workspace(self) -> None:
+        self._link.attempt(self._new_workspace)
+
+    def action_connect_model(self) -> None:
+        from clai_tui.ui.settings.model import connect_model
+
+        self._link.attempt(partial(connect_model, self._link))
+
+    def action_grant_folder(self) -> None:
+        from clai_tui.ui.settings.workspace import grant_folder
+
+        self._link.attempt(partial(grant_folder, self._link, self.grid.selected or ""))
+
+    def action_add_teammate(self) -> None:
+        from clai_tui.ui.settings.workspace import add_teammate
+
+        self._link.attempt(partial(add_teammate, self._link, self.grid.selected or ""))
+
+    def action_add_schedule(self) -> None:
+        from clai_tui.ui.settings.schedule import add_schedule
+
+        self._link.attempt(partial(add_schedule, self._link, self.grid.selected or ""))
+
+    def action_pause_all(self) -> None:
+        from clai_tui.ui.settings.schedule import pause_all
+
+        self._link.attempt(partial(pause_all, self._link))

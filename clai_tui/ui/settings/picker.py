@@ -1,0 +1,73 @@
+"""One choice from a list that typing narrows."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual import on
+from textual.binding import BindingType
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from clai_tui.protocol.plain_text import printable
+from clai_tui.ui.actions import bindings
+from clai_tui.ui.look import line
+from clai_tui.ui.rows import Rows
+from clai_tui.ui.settings.form import TextField
+from clai_tui.ui.window import Window
+
+
+class Choice(NamedTuple):
+    value: str
+    label: str
+    note: str = ""
+
+
+class Picker(Window[str]):
+    AUTO_FOCUS = "TextField"
+    BINDINGS: ClassVar[list[BindingType]] = bindings("Choices")
+    DEFAULT_CLASSES = "dialog"
+    DEFAULT_CSS = """
+    Picker .intro { margin-bottom: 1; max-height: 4; }
+    Picker Rows { height: auto; max-height: 11; margin-top: 1; }
+    Picker Rows > .option-list--option-highlighted { background: $panel; text-style: bold; }
+    """
+
+    def __init__(self, title: str, choices: Sequence[Choice], intro: str = "", own: str = "") -> None:
+        """With `own`, what was typed is offered too, after those words."""
+        super().__init__(title)
+        self._choices = choices
+        self._intro = intro
+        self._own = own
+        self._rows = Rows()
+        self._rows.can_focus = False
+
+    def contents(self) -> Iterable[Widget]:
+        if self._intro:
+            yield Static(Text(printable(self._intro)), classes="intro")
+        yield TextField(placeholder="Pick one, or type your own" if self._own else "Type to narrow the list")
+        yield self._rows
+
+    def on_mount(self) -> None:
+        self._narrow("")
+
+    @on(Input.Changed)
+    def _typed(self, event: Input.Changed) -> None:
+        self._narrow(event.value.strip())
+
+    def _narrow(self, typed: str) -> None:
+        found = [choice for choice in self._choices if typed.lower() in choice.label.lower()]
+        found.sort(key=lambda choice: choice.label.lower() != typed.lower())
+        rows = {c.value: Text.assemble(line(c.label), "  ", line(c.note, "muted")) for c in found}
+        if self._own and typed:
+            rows.setdefault(typed, line(f"{self._own} “{typed}”"))
+        self._rows.show(rows)
+        self._rows.highlighted = 0 if rows else None
+
+    def action_move(self, step: int) -> None:
+        (self._rows.action_cursor_down if step > 0 else self._rows.action_cursor_up)()
+
+    @on(Rows.OptionSelected)
+    def action_choose(self) -> None:
+        if self._rows.selected is not None and self.is_active:
+            self.dismiss(self._rows.selected)

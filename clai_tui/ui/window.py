@@ -1,0 +1,46 @@
+"""A titled window over the main screen."""
+
+from collections.abc import Iterable
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from clai_tui.ui.actions import bindings
+from clai_tui.ui.footer import Footer
+from clai_tui.ui.look import line
+
+R = TypeVar("R")
+
+
+class Window(ModalScreen[R | None]):
+    """Fills the screen; with the class `dialog`, is as small as its contents."""
+
+    BINDINGS: ClassVar[list[BindingType]] = bindings("Windows")
+    DEFAULT_CSS = """
+    Window { align: center middle; background: $background; }
+    Window > Footer { dock: bottom; }
+    Window > #frame { border: round $primary; border-title-style: bold; background: $background; }
+    Window.dialog { background: $background 70%; }
+    Window.dialog > #frame { width: 76; max-width: 100%; height: auto; max-height: 100%; padding: 1 2; }
+    Window.dialog > #frame { overflow-y: auto; }
+    """
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._heading = title
+
+    def contents(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        frame = Vertical(*self.contents(), id="frame")
+        frame.border_title = line(self._heading)
+        yield frame
+        yield Footer()
+
+    def action_close(self) -> None:
+        self.dismiss(None)
