@@ -66,7 +66,9 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str) 
             _paint(set_cell_size(cell, width), colour_of(cell) if header in _STATE_COLUMNS else None)
             for header, cell, width in zip(headers, first, widths, strict=False)
         ]
-        click.echo("  ".join([*padded, last if cell_len(last) <= room else set_cell_size(last, room - 1) + "…"]))
+        click.echo(
+            "  ".join([*padded, last if cell_len(last) <= room else set_cell_size(last, room - 1) + "…"])
+        )
 
 
 def fields(pairs: Iterable[tuple[str, object]]) -> None:

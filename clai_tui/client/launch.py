@@ -4,8 +4,8 @@ import fcntl
 import os
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from clai_tui.client.connection import Client, Disconnected, NotRunning
@@ -40,7 +40,7 @@ def reconnect(paths: Paths, say: Say, grace: float = RESTART_GRACE) -> Client:
     """After a lost connection: start a runtime that crashed, but only wait for one that was stopped."""
     deadline = time.monotonic() + grace
     while not greet(paths):
-        if is_locked(paths):
+        if is_busy(paths):
             deadline = time.monotonic() + grace
         elif paths.socket.exists():  # a runtime that ends in good order takes its socket away
             return connect(paths, say)
@@ -53,14 +53,14 @@ def reconnect(paths: Paths, say: Say, grace: float = RESTART_GRACE) -> Client:
 def stop(paths: Paths, say: Say, now: bool = False) -> bool:
     """Return once the runtime's process has gone; False if there was none."""
     while not (greeting := greet(paths)):
-        if not is_locked(paths):
+        if not is_busy(paths):
             return False
         time.sleep(_POLL)  # it is starting, or already on its way out
     with suppress(NotRunning, Disconnected):
         Client(paths).call(Stop(now=now))
 
     def gone() -> bool:
-        return not is_locked(paths) or not _exists(greeting.pid)
+        return not (_exists(greeting.pid) and is_busy(paths)) or greet(paths) not in (None, greeting)
 
     if not _wait_for(gone, 2):
         say("Waiting for the steps under way to finish; `clai stop --now` interrupts them.")
@@ -76,16 +76,11 @@ def greet(paths: Paths) -> Greeting | None:
         return None
 
 
-def is_locked(paths: Paths) -> bool:
-    """Whether a runtime's process lives, be it starting, serving or stopping."""
-    try:
-        with paths.lock.open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except FileNotFoundError:
-        return False
-    except BlockingIOError:
-        return True
-    return False
+def is_busy(paths: Paths) -> bool:
+    """Whether a runtime is starting, serving or stopping."""
+    # Looking at the runtime's lock takes it for an instant, which must not be while one is launched.
+    with _try_lock(_launch_lock(paths)) as nobody_launches:
+        return not nobody_launches or _is_locked(paths)
 
 
 def startup_log(paths: Paths) -> Path:
@@ -102,7 +97,7 @@ def with_home(paths: Paths, environment: dict[str, str]) -> dict[str, str]:
 def _start(paths: Paths, say: Say) -> Greeting:
     try:
         paths.create()
-        turn = (paths.state / "launch.lock").open("wb")
+        turn = _launch_lock(paths).open("wb")
     except OSError as error:
         raise UsageError(f"Cannot create {error.filename}: {error.strerror}.") from error
     with turn:
@@ -113,10 +108,10 @@ def _start(paths: Paths, say: Say) -> Greeting:
             if time.monotonic() > deadline:
                 raise Unavailable(f"The runtime does not answer. See {paths.log}.{_last_words(paths)}")
             if exit_code is None:
-                if not is_locked(paths):
+                if not _is_locked(paths):
                     exit_code = _spawn(paths, say)
             elif (code := exit_code()) is not None:
-                if not is_locked(paths):
+                if not _is_locked(paths):
                     failure = UsageError if code == UsageError.exit_code else Unavailable
                     raise failure(f"The runtime did not start. See {paths.log}.{_last_words(paths)}")
                 exit_code = None  # `clai serve` got there first
@@ -166,6 +161,28 @@ def _replace(client: Client, old: Greeting, say: Say) -> None:
         reconnect(client.paths, say)
     if not greet(client.paths):
         _start(client.paths, say)
+
+
+def _launch_lock(paths: Paths) -> Path:
+    return paths.state / "launch.lock"
+
+
+def _is_locked(paths: Paths) -> bool:
+    with _try_lock(paths.lock) as free:
+        return not free
+
+
+@contextmanager
+def _try_lock(file: Path) -> Iterator[bool]:
+    with ExitStack() as stack:
+        free = True
+        try:
+            fcntl.flock(stack.enter_context(file.open("rb")), fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            pass
+        except BlockingIOError:
+            free = False
+        yield free
 
 
 def _last_words(paths: Paths) -> str:

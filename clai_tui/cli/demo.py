@@ -1,0 +1,26 @@
+"""`clai demo`."""
+
+import signal
+import sys
+
+import click
+
+from clai_tui.cli.output import say
+from clai_tui.protocol.errors import UsageError
+
+BANNER = "Demo: the model is scripted. The sandbox, tools and scheduler are real. All is deleted on exit."
+
+
+@click.command()
+def demo() -> None:
+    """Tour a temporary fleet on a scripted model. Needs no key."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("The demo needs a terminal.")
+    from clai_tui.demo.fleet import demo_fleet
+    from clai_tui.ui.app import run_ui
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))  # so that the fleet is removed
+    with demo_fleet(say) as paths:
+        run_ui(paths, banner=BANNER)
+    say("The demo is deleted. Run `clai` to connect a model of your own.")
