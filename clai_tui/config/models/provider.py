@@ -1,19 +1,23 @@
 """`[providers.NAME]` in config.toml."""
 
+import re
 from typing import Annotated, Literal
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Meta
 
-from clai_tui.config.models.values import Duration, Settings
+from clai_tui.config.models.values import BadValue, Duration, Settings
 
-Price = Annotated[float, Meta(ge=0)]
+Price = Annotated[float, Meta(ge=0, le=1_000_000)]
 
 
 class Prices(Settings, frozen=True):
-    """Dollars per million tokens."""
+    """Dollars per million tokens. Cached tokens cost as much as `input` unless they have a price."""
 
     input: Price
     output: Price
+    cache_read: Price | None = None
+    cache_write: Price | None = None
 
 
 class ProviderSettings(Settings, frozen=True):
@@ -25,3 +29,38 @@ class ProviderSettings(Settings, frozen=True):
     retries: Annotated[int, Meta(ge=0)] = 4
     first_token_timeout: Duration = Duration(600)
     stall_timeout: Duration = Duration(120)
+    vision: bool = True
+    """False: images are never sent. Otherwise they are, until a model rejects them."""
+    refusal_fallback: bool = True
+    """Lets Anthropic answer with another Claude model when the chosen one declines."""
+
+    def __post_init__(self) -> None:
+        # Neither message repeats the value, which may be a key pasted in the wrong place.
+        if self.base_url is not None:
+            try:
+                split_base_url(self.base_url)
+            except ValueError as error:
+                raise BadValue("base_url", f"base_url {error}") from None
+        if self.api_key_env is not None and not re.fullmatch(r"[A-Za-z_]\w*", self.api_key_env, re.ASCII):
+            raise BadValue(
+                "api_key_env",
+                "api_key_env must be the name of a variable; store a key with `clai provider login`",
+            )
+        for key in ("first_token_timeout", "stall_timeout"):
+            if getattr(self, key) <= 0:
+                raise BadValue(key, f"{key} must be longer than zero")
+
+
+def split_base_url(text: str) -> SplitResult:
+    """The scheme is empty if `text` has none."""
+    text = text.strip()
+    try:
+        url = urlsplit(text if "://" in text else f"//{text}")
+        usable = url.scheme in ("", "http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in text or not text.isprintable():
+        raise ValueError('is not an HTTP address; write it like "http://localhost:11434/v1"')
+    if url.username is not None:
+        raise ValueError("must not hold a name or password; store a key with `clai provider login`")
+    return url

@@ -1,0 +1,68 @@
+"""HTTP through a vendor's SDK, which hands back the raw response."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import httpx2
+
+from clai_tui.config.masking import Masker
+from clai_tui.protocol.plain_text import one_line
+from clai_tui.providers.base import ProviderError
+from clai_tui.providers.endpoint import Endpoint
+
+CONNECT_SECONDS = 15
+LONGEST_BODY = 64 * 2**20
+LONGEST_ERROR = 1000
+
+
+class Connection(ABC):
+    def __init__(self, endpoint: Endpoint, key: str | None) -> None:
+        self.endpoint = endpoint
+        self._masker = Masker(filter(None, [key, endpoint.query]))
+
+    @abstractmethod
+    async def send(
+        self, url: str, body: bytes | None, headers: Mapping[str, str], query: Mapping[str, str]
+    ) -> httpx2.Response:
+        """POST `body`, or GET. The response has a good status and is unread; the caller closes it."""
+
+    @abstractmethod
+    async def aclose(self) -> None: ...
+
+    def http_options(self) -> dict[str, Any]:
+        return {
+            # A proxy cannot reach a private server, and has no business seeing its traffic.
+            "trust_env": not self.endpoint.local,
+            "verify": httpx2.create_ssl_context(),
+            # A redirect would carry the key and the conversation to an address that nobody configured.
+            "follow_redirects": False,
+            "limits": httpx2.Limits(max_connections=0, keepalive_expiry=30),
+            "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        }
+
+    def parameters(self, query: Mapping[str, str]) -> dict[str, str]:
+        return {**httpx2.QueryParams(self.endpoint.query), **query}
+
+    def for_operator(self, error: ProviderError) -> ProviderError:
+        """Servers quote keys in their errors, and may send anything else too."""
+        text = f"{self.endpoint.name}: {one_line(self._masker.mask(str(error)), LONGEST_ERROR)}"
+        return ProviderError(error.kind, text, retry_after=error.retry_after, usage=error.usage)
+
+
+def network_error(url: str, error: BaseException) -> ProviderError:
+    return ProviderError("network", f"the connection to {url} failed: {str(error) or type(error).__name__}")
+
+
+def wrong_content(url: str, response: httpx2.Response) -> ProviderError:
+    content_type = response.headers.get("content-type", "no content type")
+    return ProviderError("request", f"{url} answered with {content_type}, not as a model API; check base_url")
+
+
+async def read_body(response: httpx2.Response) -> bytes:
+    body = bytearray()
+    async for data in response.aiter_bytes():
+        body += data
+        if len(body) > LONGEST_BODY:
+            raise ProviderError("request", f"the response is larger than {LONGEST_BODY >> 20} MB")
+    return bytes(body)

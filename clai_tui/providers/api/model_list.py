@@ -1,0 +1,45 @@
+"""The models that a server offers."""
+
+from typing import Any
+
+import anyio
+import msgspec
+
+from clai_tui.protocol.fleet import ModelInfo
+from clai_tui.providers.api.connection import Connection, wrong_content
+from clai_tui.providers.api.decoder import count
+from clai_tui.providers.base import ProviderError
+
+PATIENCE_SECONDS = 30
+_WINDOW_KEYS = ("max_input_tokens", "context_length", "context_window", "max_context_length", "max_model_len")
+
+
+class _Page(msgspec.Struct):
+    data: list[dict[str, Any]] | None
+    has_more: bool = False
+    last_id: str | None = None
+
+
+async def list_models(connection: Connection) -> list[ModelInfo]:
+    url = connection.endpoint.models_url
+    models: dict[str, ModelInfo] = {}
+    query: dict[str, str] = {}
+    with anyio.move_on_after(PATIENCE_SECONDS):
+        while True:
+            response = await connection.send(url, None, {}, query)
+            try:
+                body = msgspec.json.decode(response.content, type=_Page | list[dict[str, Any]])
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                raise wrong_content(url, response) from None
+            page = body if isinstance(body, _Page) else _Page(body)
+            known = len(models)
+            for entry in page.data or ():
+                if isinstance(name := entry.get("id"), str) and entry.get("lifecycle") != "retired":
+                    if connection.endpoint.preset == "gemini":
+                        name = name.removeprefix("models/")
+                    window = next(filter(None, (count(entry, key) for key in _WINDOW_KEYS)), None)
+                    models[name] = ModelInfo(id=name, context_window=window)
+            if not (page.has_more and page.last_id and len(models) > known):
+                return list(models.values())
+            query = {"after_id": page.last_id}
+    raise ProviderError("stall", f"{url} listed no models in {PATIENCE_SECONDS} s")
