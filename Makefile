@@ -1,0 +1,51 @@
+# Each target sets up what it needs. PYTHON=python3.12 chooses the interpreter for a new .venv.
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint format interop bench constraints
+
+run: .venv/installed
+	@scripts/install-system-packages bubblewrap || echo "Going on without a sandbox: agents get no shell." >&2
+	@$(BIN)/clai $(ARGS)
+
+test: .venv/installed-dev
+	@scripts/install-system-packages bubblewrap tmux git curl systemd
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed-dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+interop: .venv/installed-dev
+	@scripts/install-system-packages bubblewrap
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/install-interop
+	$(BIN)/pytest tests/interop $(ARGS)
+
+bench: .venv/installed-dev
+	@scripts/install-system-packages bubblewrap tmux
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+# Keeps the pins that still fit; ARGS=--upgrade moves them all.
+constraints:
+	@scripts/create-venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt
+	@scripts/create-venv
+	@echo "Installing clai into .venv" >&2
+	@$(INSTALL) --editable . >&2
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt
+	@scripts/create-venv
+	@echo "Installing clai and its development tools into .venv" >&2
+	@$(INSTALL) --editable '.[dev]' >&2
+	@touch $@ .venv/installed
