@@ -1,0 +1,145 @@
+"""What the types cannot say: values that must name something, often in another file."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from zoneinfo import ZoneInfo, available_timezones
+
+from clai_tui.config.errors import KeyPath, closest, dotted, suggestion
+from clai_tui.config.mistakes import Mistake
+from clai_tui.config.models.agent import AgentSettings, Grants
+from clai_tui.config.models.home import HomeSettings
+from clai_tui.config.models.schedule import ScheduleSettings
+from clai_tui.config.models.values import ModelName
+from clai_tui.config.models.workspace import WorkspaceSettings
+from clai_tui.config.names import NAME_RULE, is_name, is_visible_entry
+from clai_tui.config.pasted_keys import KEY_ADVICE, is_variable_name
+from clai_tui.protocol.runs import MAIN_AGENT
+
+Providers = Collection[str] | None
+"""None while config.toml cannot say."""
+Schedules = Mapping[str, ScheduleSettings]
+
+
+def home_mistakes(home: HomeSettings) -> Iterator[Mistake]:
+    yield from _model_mistakes(("default_model",), home.default_model, home.providers)
+    for name, provider in home.providers.items():
+        if not is_name(name):
+            yield ("providers", name), f'"{name}" cannot name a provider; {NAME_RULE}'
+        if provider.api_key_env and not is_variable_name(provider.api_key_env):
+            path = ("providers", name, "api_key_env")
+            yield path, f"{dotted(path)} must be the name of a variable; {KEY_ADVICE}"
+    for key in ("request_timeout", "keep_history"):
+        if getattr(home, key) == 0:
+            yield (key,), f"{key} must be longer than zero"
+
+
+def agent_mistakes(agent: AgentSettings, providers: Providers, table: KeyPath = ()) -> Iterator[Mistake]:
+    yield from _model_mistakes((*table, "model"), agent.model, providers)
+    for position, model in enumerate(agent.fallback_models):
+        yield from _model_mistakes((*table, "fallback_models", position), model, providers)
+    yield from _list_mistakes(agent, table)
+
+
+def workspace_mistakes(workspace: WorkspaceSettings, providers: Providers) -> Iterator[Mistake]:
+    if workspace.timezone is not None:
+        yield from _zone_mistakes(workspace.timezone)
+    yield from agent_mistakes(workspace.agent, providers, ("agent",))
+    for name, member in workspace.team.items():
+        if name == MAIN_AGENT:
+            yield ("team", name), f'a teammate cannot be called "{name}"; that is the agent of [agent]'
+        elif not is_name(name):
+            yield ("team", name), f'"{name}" cannot name a teammate; {NAME_RULE}'
+        yield from _list_mistakes(member, ("team", name))
+    for position, name in enumerate(workspace.agent.delegates or ()):
+        if name not in workspace.team:
+            yield ("agent", "delegates", position), _not_in_team("agent.delegates", name, workspace.team)
+    for name, schedule in workspace.schedules.items():
+        if not is_visible_entry(name):
+            yield ("schedules", name), f'"{name}" cannot name a schedule; {NAME_RULE}'
+        yield from _model_mistakes(("schedules", name, "model"), schedule.model, providers)
+        if schedule.agent is not None and schedule.agent != MAIN_AGENT:
+            path = ("schedules", name, "agent")
+            if schedule.agent not in workspace.team:
+                yield path, _not_in_team(dotted(path), schedule.agent, [MAIN_AGENT, *workspace.team])
+            elif schedule.enabled and not workspace.team[schedule.agent].enabled:
+                yield path, f'{dotted(path)}: "{schedule.agent}" is disabled; enable it or pause the schedule'
+
+
+def after_mistakes(
+    workspace: str, own: Schedules, names: Collection[str], schedules_of: Callable[[str], Schedules | None]
+) -> Iterator[Mistake]:
+    """`schedules_of` gives another workspace's schedules, or None if they cannot be known."""
+
+    def lookup(name: str) -> Schedules | None:
+        return own if name == workspace else schedules_of(name)
+
+    for name, schedule in own.items():
+        if schedule.after is None:
+            continue
+        path = ("schedules", name, "after")
+        target, _, target_schedule = schedule.after.partition("/")
+        if target != workspace and target not in names:
+            hint = f'; did you mean "{workspace}/{target}"?' if target in own else suggestion(target, names)
+            yield path, f'{dotted(path)}: there is no workspace "{target}"{hint}'
+        elif target_schedule and (theirs := lookup(target)) is not None and target_schedule not in theirs:
+            hint = suggestion(target_schedule, theirs)
+            yield path, f'{dotted(path)}: "{target}" has no schedule "{target_schedule}"{hint}'
+        elif cycle := _cycle_through((workspace, name), lookup):
+            yield path, f"{dotted(path)} makes a cycle that would never stop: {' after '.join(cycle)}"
+
+
+def _cycle_through(start: tuple[str, str], lookup: Callable[[str], Schedules | None]) -> list[str]:
+    waited_for_by: dict[tuple[str, str], tuple[str, str]] = {}
+    pending = [start]
+    while pending and start not in waited_for_by:
+        node = pending.pop()
+        target, _, only = ((lookup(node[0]) or {})[node[1]].after or "").partition("/")
+        for name in lookup(target) or ():
+            if only in ("", name) and (target, name) not in waited_for_by:
+                waited_for_by[target, name] = node
+                pending.append((target, name))
+    if start not in waited_for_by:
+        return []
+    chain = [start, waited_for_by[start]]
+    while chain[-1] != start:
+        chain.append(waited_for_by[chain[-1]])
+    return ["/".join(node) for node in reversed(chain)]
+
+
+def _not_in_team(key: str, name: str, team: Collection[str]) -> str:
+    return f'{key}: "{name}" is not in the team{suggestion(name, team, f"add [team.{name}]")}'
+
+
+def _model_mistakes(path: KeyPath, model: str | None, providers: Providers) -> Iterator[Mistake]:
+    if model is None:
+        return
+    try:
+        provider = ModelName.parse(model).provider
+    except ValueError as error:
+        yield path, f"{dotted(path)}: {error}"
+        return
+    if providers is not None and provider not in providers:
+        hint = suggestion(provider, providers, f"add [providers.{provider}] to config.toml")
+        yield path, f'{dotted(path)}: there is no provider "{provider}"{hint}'
+
+
+def _zone_mistakes(name: str) -> Iterator[Mistake]:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        zones = sorted(available_timezones())
+        by_city = {zone.rpartition("/")[2].lower(): zone for zone in zones}
+        near = by_city.get(name.lower().replace(" ", "_")) or ("/" in name and closest(name, zones))
+        hint = f'did you mean "{near}"?' if near else 'write a name such as "Europe/Berlin" or "UTC"'
+        yield ("timezone",), f'unknown timezone "{name[:80]}"; {hint}'
+
+
+def _list_mistakes(grants: Grants, table: KeyPath) -> Iterator[Mistake]:
+    for key in (*Grants.__struct_fields__, "allow", "ask", "block"):
+        for position, item in enumerate(getattr(grants, key, None) or ()):
+            path = (*table, key, position)
+            if not item.strip() or "\0" in item:
+                yield path, f"{dotted(path)} has an item that is empty or holds a NUL; remove it"
+            elif key in ("env", "secrets") and not is_variable_name(item):
+                yield path, f'{dotted(path)} takes names of variables, such as "GH_TOKEN", without values'
+            elif key.endswith("_hosts") and ("://" in item or any(c in item for c in " ,@")):
+                yield path, f'{dotted(path)} takes one host an item, such as "example.com" or "*.example.com"'
