@@ -31,6 +31,7 @@ from clai_tui.runtime.steps import Steps
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.runtime.team import Tasks
 from clai_tui.runtime.transcripts import Transcripts
+from clai_tui.sandbox.network.registries import machine_registries, writable_by_agents
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.store.store import Store
 from clai_tui.tools.access import RequestAccess
@@ -84,7 +85,10 @@ class Runtime:
             journal, config, bus, self.cards, lambda: self.scheduler.last_tick_at, self._problems
         )
         self.scheduler.changed.append(self.fleet.touch)
-        journal.on_problem = self.fleet.touch
+        journal.on_problem = self.notifier.on_problem = self.fleet.touch
+        machine_registries().agent_writable = lambda: [
+            path for w in config.known.values() for path in writable_by_agents(w.folder, w.team.values())
+        ]
         config.listeners.append(self._settings_changed)
         self._failed_parts: dict[str, str] = {}
         self.services.gate.add(

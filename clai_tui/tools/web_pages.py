@@ -10,9 +10,10 @@ _NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf")
 
 async def readable(page: Page, raw: bool) -> str:
     if page.media_type in _HTML and page.body.strip() and not raw:
-        body = page.body.decode(page.charset, "replace").encode() if page.charset else page.body
-        arguments = [str(page.url.copy_with(userinfo=b"")), "utf-8" if page.charset else ""]
-        markdown = await run_module("clai_tui.tools.web_markdown", "Converting the page", arguments, body)
+        arguments = [str(page.url.copy_with(userinfo=b"")), page.charset or ""]
+        markdown = await run_module(
+            "clai_tui.tools.web_markdown", "Converting the page", arguments, page.body
+        )
         return markdown.decode() or "The page has no text; it may need JavaScript. raw=true shows its HTML."
     text = page.body.decode(page.charset or "utf-8-sig", "replace")
     if "\0" in text or (page.media_type.startswith(_NOT_TEXT) and not page.media_type.endswith("+xml")):

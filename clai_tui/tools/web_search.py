@@ -1,7 +1,6 @@
 """The search services of `[search]`."""
 
 import html
-import os
 import re
 import socket
 from collections.abc import Callable
@@ -54,7 +53,7 @@ class SearchService:
         self.listed_hosts = (str(endpoint_of(self._url)),) if settings.url else ()
         """An address that the operator wrote counts as listed, for searching only."""
         name = settings.secret or ("BRAVE_API_KEY" if settings.kind == "brave" else None)
-        self._key = (secret(name) or os.environ.get(name, "")).strip() if name else ""
+        self._key = (secret(name) or "").strip() if name else ""
         if name and not self._key:
             raise ToolError(
                 f"The search key {name} is neither a stored secret nor a variable. Tell the operator."

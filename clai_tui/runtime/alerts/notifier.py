@@ -24,6 +24,7 @@ REMINDER_SECONDS = 86400
 RELAPSES_TOLD = 3
 """Trouble that comes back after a recovery is news, until it has flapped this often."""
 _LOOK_SECONDS = 60
+_WORKSPACE = "workspace"
 
 
 class Notifier:
@@ -51,13 +52,12 @@ class Notifier:
         return self._courier.problem
 
     def alert(self, workspace: str, key: str, title: str, text: str) -> None:
-        """Tell of a change, such as a schedule being paused. Joins the transaction around it, if any."""
+        """The same `key` and `text` again is a repeat. Joins the transaction around it, if any."""
         masker = self._masker()
-        title, text = one_line(wording.clean(title, masker)), wording.clean(text, masker)
-        alert = Alert(workspace=workspace, subject="change", cause=key, title=title, text=text)
+        title, text = one_line(wording.clean(f"{workspace}: {title}", masker)), wording.clean(text, masker)
+        cause = wording.digest(f"{key} {text}")
         with self._journal.transaction():
-            # To happen again it must have been undone in between.
-            self._raise(alert, is_relapse=True)
+            self._raise(Alert(workspace=workspace, subject=_WORKSPACE, cause=cause, title=title, text=text))
 
     async def serve(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -79,8 +79,8 @@ class Notifier:
         if alert := wording.about_run(run, self._masker()):
             self._raise(alert)
         elif run.succeeded:
-            for fold in self._folds.about(run.workspace, wording.subject_of(run)):
-                if not fold.recovered:
+            for subject in (wording.subject_of(run), _WORKSPACE):
+                for fold in self._folds.about(run.workspace, subject):
                     self._folds.save(replace(fold, recovered=True))
 
     def _request_changed(self, request: Request) -> None:
@@ -91,12 +91,12 @@ class Notifier:
         elif request.status in ("approved", "denied", "answered"):
             self._courier.withdraw(request.id)
 
-    def _raise(self, alert: Alert, *, is_relapse: bool = False) -> None:
+    def _raise(self, alert: Alert) -> None:
         fold = self._folds.find(alert.workspace, alert.subject, alert.cause)
         if fold is None:
             self._tell(self._new_fold(alert))
             return
-        is_relapse = is_relapse or fold.recovered
+        is_relapse = fold.recovered
         relapses = fold.relapses + is_relapse
         fold = replace(fold, title=alert.title, text=alert.text, recovered=False, relapses=relapses)
         if is_relapse and relapses <= RELAPSES_TOLD:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import anyio
 from msgspec import Struct
 
+from clai_tui.config.models.agent import AgentSettings
 from clai_tui.sandbox.network.hosts import Endpoint, HostPattern
 
 _FRESH_SECONDS = 300
@@ -31,7 +32,7 @@ class Registries:
         system: Path = Path("/"),
     ) -> None:
         """Files under `agent_writable` are never read or run, or an agent could allow itself a host."""
-        self._agent_writable = agent_writable
+        self.agent_writable = agent_writable
         self._environment = environment
         self._system = system
         self._known: dict[HostPattern, Registry] = {}
@@ -40,19 +41,18 @@ class Registries:
 
     async def find(self, target: Endpoint) -> Registry | None:
         if time.monotonic() > self._fresh_until:
-            await anyio.to_thread.run_sync(self._refresh, abandon_on_cancel=True)
+            await anyio.to_thread.run_sync(self._refresh, list(self.agent_writable()), abandon_on_cancel=True)
         return self._known.get(HostPattern.narrowest_for(target))
 
-    def _refresh(self) -> None:
+    def _refresh(self, writable: list[Path]) -> None:
         with self._learning:
             if time.monotonic() > self._fresh_until:
-                self._known = self.learn()
+                self._known = self._learn({Path(os.path.realpath(path)) for path in writable})
                 self._fresh_until = time.monotonic() + _FRESH_SECONDS
 
-    def learn(self) -> dict[HostPattern, Registry]:
+    def _learn(self, writable: set[Path]) -> dict[HostPattern, Registry]:
         from clai_tui.sandbox.network.registry_sources import VARIABLES, sources, urls_in
 
-        writable = set(self._agent_writable())
         known: dict[HostPattern, Registry] = {}
 
         def add(texts: Iterable[str], configured: bool) -> None:
@@ -81,8 +81,12 @@ def _within(path: Path, folders: set[Path]) -> bool:
     return False
 
 
+def writable_by_agents(folder: Path, team: Iterable[AgentSettings]) -> list[Path]:
+    """A workspace's folder, and its agents' write grants."""
+    return [folder, *(folder / os.path.expanduser(grant) for agent in team for grant in agent.write)]
+
+
 @cache
 def machine_registries() -> Registries:
-    from clai_tui.config.paths import Paths
-
-    return Registries(lambda: [Paths.from_environment().workspaces])
+    """Shared by every guard. The runtime sets its `agent_writable`; until then no file is trusted."""
+    return Registries(lambda: [Path("/")])
