@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeVar
 
-import msgspec
-from msgspec import Meta
+from msgspec import Meta, ValidationError
 from msgspec.structs import asdict
 
 from clai_tui.config.agents import Agent, delegates_of
 from clai_tui.config.live import LiveConfig, Workspace
+from clai_tui.config.mistakes import convert
 from clai_tui.config.models.schedule import TIMING_KEYS, ScheduleSettings
-from clai_tui.config.models.values import Duration
+from clai_tui.config.names import check_name
 from clai_tui.config.timing import PRESETS
-from clai_tui.config.workspaces import check_name
 from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.fleet import ScheduleInfo
@@ -154,6 +153,8 @@ class _Editor(Tool[N]):
 
     def _plan(self, arguments: N, agent: Agent) -> tuple[_Edit, Workspace]:
         workspace = self._config.workspace(agent.workspace)
+        if workspace.unconfirmed:
+            raise ToolError("The operator has yet to confirm this workspace's new settings. Try again later.")
         try:
             tables = _tables(self._config, workspace)
             edit = _Edit(
@@ -162,7 +163,7 @@ class _Editor(Tool[N]):
             _check_rights(edit, agent, workspace)
             if edit.after:
                 _settings(edit.after)
-        except (ValueError, ClaiError) as error:
+        except (ValueError, ValidationError, ClaiError) as error:
             raise ToolError(str(error)) from error
         if not edit.keys:
             raise ToolError("That would change nothing.")
@@ -250,7 +251,7 @@ def _given(arguments: Keys) -> Table:
 
 
 def _settings(table: Table) -> ScheduleSettings:
-    return msgspec.convert(table, ScheduleSettings, dec_hook=lambda _, text: Duration.parse(text))
+    return convert(table, ScheduleSettings)
 
 
 def _standing(info: ScheduleInfo, workspace: Workspace) -> Table:

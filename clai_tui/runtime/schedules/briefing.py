@@ -29,7 +29,7 @@ async def brief(journal: Journal, active: ActiveRun) -> str | Ending:
         await journal.persist(partial(schedules.save_note, workspace, name, "check_latest", latest))
     state = schedules.find(workspace, name) or ScheduleState()
     # A continued chat already holds the previous run.
-    previous = state.summary and not job.chat and f"The previous run's summary:\n{state.summary}"
+    previous = f"The previous run's summary:\n{state.summary}" if state.summary and not job.chat else None
     facts = "\n\n".join(filter(None, (previous, *state.run_causes, change)))
     if not facts:
         return job.prompt

@@ -14,7 +14,7 @@ from clai_tui.store.schedules import ScheduleState
 
 ON_TIME_SECONDS = 30
 TRIGGER_BURST = 10
-"""Triggered runs that may start back to back. Then one a minute, so that a loop costs what an interval does."""
+"""Triggered runs that may start back to back. Then one a minute, which bounds what a loop costs."""
 _STALE_SECONDS = 3600
 """A single time that is older when first seen is a mistake or a copy, not a run to catch up."""
 
@@ -106,7 +106,7 @@ class Claims:
             self._store.runs.save(replace(tally, count=tally.count + passed.number))
             return state
         if status == "missed":
-            title = f'Schedule "{schedule.name}" cannot run'
+            title = schedule.alert_title("cannot run")
             self._alert(schedule.workspace.name, "schedules-stopped", title, reason)
         return replace(state, tally=self.record(schedule, passed.first, status, reason, passed.number).id)
 

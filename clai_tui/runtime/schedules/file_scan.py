@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from clai_tui.config.paths import SETTINGS_FOLDER
+from clai_tui.sandbox.access import Access
 
 MOST_ENTRIES = 50_000
 _UNWATCHED = {SETTINGS_FOLDER, ".git", ".venv", "node_modules", "__pycache__"}
@@ -21,23 +22,17 @@ class Unwatchable(Exception):
     pass
 
 
-def scan(folder: Path, patterns: Sequence[str], granted: Sequence[str], private: Sequence[Path]) -> Files:
-    """File names reach the agent, so only `folder` and what is `granted` is listed, and no link is followed.
-
-    Of the `private` folders, only `folder` itself is entered.
-    """
-    readable = [folder, *(_resolve(folder, path) for path in granted)]
+def scan(folder: Path, patterns: Sequence[str], access: Access) -> Files:
+    """File names reach the agent, so only what it may read is listed. Links inside are not followed."""
+    closed = {path for path, rule in access.rules.items() if not rule.on_host}
     files: Files = {}
     for pattern in patterns:
         parts = Path(pattern).parts
         fixed = list(takewhile(lambda part: not set(part) & set("*?["), parts))
-        root = _resolve(folder, str(Path(*fixed)))
-        hidden = [] if root.is_relative_to(folder) else private
-        if not any(map(root.is_relative_to, readable)) or any(map(root.is_relative_to, hidden)):
-            raise Unwatchable(
-                f'"{pattern}" is outside what its agent may read. Add it to the agent\'s `read`.'
-            )
-        _walk(str(root), parts[len(fixed) :], set(map(str, private)), files)
+        root = os.path.realpath(folder / os.path.expanduser(Path(*fixed)))
+        if not access.rule(root).on_host:
+            raise Unwatchable(f'"{pattern}" is outside what its agent may read. Add it to `read`.')
+        _walk(root, parts[len(fixed) :], closed, files)
     return files
 
 
@@ -50,12 +45,8 @@ def changed_at(path: bytes) -> float:
             path = os.path.dirname(path)
 
 
-def _resolve(folder: Path, path: str) -> Path:
-    return Path(os.path.realpath(folder / os.path.expanduser(path)))
-
-
-def _walk(root: str, pattern: tuple[str, ...], private: set[str], files: Files) -> None:
-    """Each path is visited once, with the positions in `pattern` it has reached. A matched folder counts whole."""
+def _walk(root: str, pattern: tuple[str, ...], closed: set[str], files: Files) -> None:
+    """Visits each path once, with the positions reached in `pattern`. A matched folder counts whole."""
     pending = [(root, _skip_stars(pattern, {0}))]
     entries = len(files)
     while pending:
@@ -70,7 +61,7 @@ def _walk(root: str, pattern: tuple[str, ...], private: set[str], files: Files) 
                 for entry in listing:
                     if (entries := entries + 1) > MOST_ENTRIES:
                         raise Unwatchable(f"It would watch more than {MOST_ENTRIES:,} files. Name fewer.")
-                    wanted = entry.name not in _UNWATCHED and entry.path not in private
+                    wanted = entry.name not in _UNWATCHED and entry.path not in closed
                     if wanted and (reached := _step(pattern, positions, entry.name)):
                         pending.append((entry.path, reached))
 

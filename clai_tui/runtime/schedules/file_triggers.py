@@ -14,12 +14,14 @@ from pathlib import Path
 import anyio
 from msgspec import Struct
 
+from clai_tui.config.agents import Agent
 from clai_tui.protocol.plain_text import exact
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.runtime.journal import Journal
 from clai_tui.runtime.schedules.file_scan import Files, Unwatchable, changed_at, scan
 from clai_tui.runtime.schedules.own_writes import writing_times
 from clai_tui.runtime.schedules.schedule import Alert, Schedule, triggered
+from clai_tui.sandbox.access import Access
 
 SCAN_SECONDS = 1.0
 LONGEST_DEBOUNCE = 30
@@ -43,12 +45,11 @@ class _Watch:
 
 
 class FileTriggers:
-    def __init__(
-        self, journal: Journal, private: list[Path], alert: Alert, wake: Callable[[str], None]
-    ) -> None:
+    def __init__(self, journal: Journal, alert: Alert, wake: Callable[[str], None]) -> None:
+        self.access_of: Callable[[Agent], Access] | None = None
+        """What an agent may read. Blocks. Nothing is watched until it is set."""
         self._journal = journal
         self._states = journal.store.schedules
-        self._private = private
         self._alert = alert
         self._wake = wake
         self._schedules: dict[str, list[Schedule]] = {}
@@ -57,56 +58,54 @@ class FileTriggers:
     def follow(self, workspace: str, schedules: Iterable[Schedule]) -> None:
         """Replace a workspace's schedules."""
         gone = {schedule.name for schedule in self._schedules.pop(workspace, ())}
-        if watching := [schedule for schedule in schedules if schedule.settings.watch]:
+        if watching := [
+            schedule for schedule in schedules if schedule.settings.watch and not schedule.workspace.problem
+        ]:
             self._schedules[workspace] = watching
         for name in gone - {schedule.name for schedule in watching}:
             self._watches.pop((workspace, name), None)
 
     async def serve(self) -> None:
         while True:
-            schedules = [schedule for group in self._schedules.values() for schedule in group]
-            cost = await self._look(schedules) if schedules else 0
+            cost = await self.look()
             await self._journal.clock.sleep(max(SCAN_SECONDS, cost / _CPU_SHARE))
 
-    async def _look(self, schedules: list[Schedule]) -> float:
-        """Returns the CPU seconds that scanning took."""
+    async def look(self) -> float:
+        """Scan once, and return the CPU seconds that took."""
+        schedules = [schedule for group in self._schedules.values() for schedule in group]
+        if not schedules or not self.access_of:
+            return 0
         now = self._journal.clock.now().timestamp()
-        scans, cost = await anyio.to_thread.run_sync(self._scan_all, schedules, abandon_on_cancel=True)
+        scan_all = partial(_scan_all, schedules, self.access_of)
+        scans, cost = await anyio.to_thread.run_sync(scan_all, abandon_on_cancel=True)
         for schedule, found in zip(schedules, scans, strict=True):
             key, patterns = (schedule.workspace.name, schedule.name), schedule.settings.watch
             if key not in self._watches or self._watches[key].patterns != patterns:
                 self._watches[key] = _Watch(patterns)
-            watch = self._watches[key]
             if isinstance(found, str):
-                if found != watch.problem and schedule.settings.enabled:
-                    title = f'Schedule "{schedule.name}" cannot watch its files'
-                    await self._journal.persist(partial(self._alert, key[0], f"watch:{key[1]}", title, found))
-                    watch.problem = found
-                continue
-            first, moving = watch.files is None, found != watch.files
-            watch.files, watch.problem = found, None
-            if moving and watch.unsettled_since is None:
-                watch.unsettled_since = now
-            if watch.unsettled_since is None:
-                continue
-            settled = not moving or abs(now - watch.unsettled_since) >= LONGEST_DEBOUNCE
-            if first or settled:
-                compare = partial(self._compare, schedule, Listing(patterns, now, found), settled)
-                if await self._journal.persist(compare):
-                    watch.unsettled_since = None
+                await self._complain(schedule, self._watches[key], found)
+            else:
+                await self._debounce(schedule, self._watches[key], Listing(patterns, now, found))
         return cost
 
-    def _scan_all(self, schedules: list[Schedule]) -> tuple[list[Files | str], float]:
-        began = time.thread_time()
-        scans: list[Files | str] = []
-        for schedule in schedules:
-            agent = schedule.workspace.team.get(schedule.settings.agent or MAIN_AGENT)
-            granted = (*agent.read, *agent.write) if agent else ()
-            try:
-                scans.append(scan(schedule.workspace.folder, schedule.settings.watch, granted, self._private))
-            except Unwatchable as error:
-                scans.append(str(error))
-        return scans, time.thread_time() - began
+    async def _complain(self, schedule: Schedule, watch: _Watch, problem: str) -> None:
+        if problem != watch.problem and schedule.settings.enabled:
+            title, key = schedule.alert_title("cannot watch its files"), f"watch:{schedule.name}"
+            await self._journal.persist(partial(self._alert, schedule.workspace.name, key, title, problem))
+            watch.problem = problem
+
+    async def _debounce(self, schedule: Schedule, watch: _Watch, listing: Listing) -> None:
+        first, moving = watch.files is None, listing.files != watch.files
+        watch.files, watch.problem = listing.files, None
+        if watch.unsettled_since is None:
+            if not moving:
+                return
+            watch.unsettled_since = listing.at
+        settled = not moving or abs(listing.at - watch.unsettled_since) >= LONGEST_DEBOUNCE
+        if (first or settled) and await self._journal.persist(
+            partial(self._compare, schedule, listing, settled)
+        ):
+            watch.unsettled_since = None
 
     def _compare(self, schedule: Schedule, listing: Listing, settled: bool) -> bool:
         """Store the listing, with a trigger if it differs. False when that has to wait."""
@@ -127,6 +126,24 @@ class FileTriggers:
                 self._journal.after_commit(partial(self._wake, key[0]))
         self._states.save_note(*key, "files", listing)
         return True
+
+
+def _scan_all(
+    schedules: list[Schedule], access_of: Callable[[Agent], Access]
+) -> tuple[list[Files | str], float]:
+    """Each schedule's files or why they cannot be listed, and the CPU seconds spent."""
+    began = time.thread_time()
+    scans: list[Files | str] = []
+    for schedule in schedules:
+        workspace, name = schedule.workspace, schedule.settings.agent or MAIN_AGENT
+        try:
+            if name not in workspace.team:
+                raise Unwatchable(f'"{name}" is not on the team.')
+            access = access_of(Agent(name, workspace.name, workspace.folder, workspace.team[name]))
+            scans.append(scan(workspace.folder, schedule.settings.watch, access))
+        except (Unwatchable, OSError) as error:
+            scans.append(str(error))
+    return scans, time.thread_time() - began
 
 
 def _describe(changed: list[bytes], before: Files, now: Files, folder: Path) -> str:

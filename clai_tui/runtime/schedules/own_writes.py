@@ -30,7 +30,7 @@ def writing_times(store: Store, workspace: str, schedule: str, since: float) -> 
         family = store.runs.with_tasks([top.id])
         messages = [message for run in family for message in store.messages.of_run(run.id)]
         ends = {result.call: message.at for message in messages for result in message.results}
-        for entry in (entry for run in family for entry in store.audit.newest(None, run.id, _CALLS)):
+        for entry in store.audit.newest(None, [run.id for run in family], _CALLS):
             if entry.call and entry.decision == "allowed" and entry.action not in _ONLY_WAIT:
                 end = ends.get(entry.call, top.finished_at)
                 spans.append((entry.at.timestamp() - _FILE_CLOCK_LAG, end.timestamp()))

@@ -41,6 +41,9 @@ class Schedule:
     def settings(self) -> ScheduleSettings:
         return self.workspace.settings.schedules[self.name]
 
+    def alert_title(self, trouble: str) -> str:
+        return f"{self.workspace.name}: schedule {self.name} {trouble}"
+
     def is_paused(self, state: ScheduleState) -> bool:
         return self.home.schedules_paused or not self.settings.enabled or state.paused_reason is not None
 
@@ -82,7 +85,6 @@ class Schedule:
         if state.paused and self.can_run(state) and (passed := self.passed(state, now)):
             state = replace(state, handled=passed.last)
         slot = self.next_slot(state) if self.can_run(state) else None
-        all_paused = "All schedules are paused." if self.home.schedules_paused else None
         return ScheduleInfo(
             workspace=self.workspace.name,
             name=self.name,
@@ -90,7 +92,7 @@ class Schedule:
             prompt=self.settings.command or self.settings.prompt,
             enabled=not self.is_paused(state),
             locked=self.settings.locked,
-            paused_reason=state.paused_reason or all_paused,
+            paused_reason=state.paused_reason,
             next_run_at=None if slot is None else moment(slot),
             last_run_at=state.last_run_at,
             last_outcome=state.last_outcome,

@@ -18,6 +18,7 @@ from clai_tui.protocol.runs import Run
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.clock import Clock
 from clai_tui.runtime.journal import DiskFull, Journal
+from clai_tui.runtime.model_choice import working_home
 from clai_tui.runtime.schedules.agenda import Agenda
 from clai_tui.runtime.schedules.briefing import brief
 from clai_tui.runtime.schedules.checks import mark_handled
@@ -49,8 +50,7 @@ class Scheduler:
         self._claims = Claims(journal, supervisor, alert)
         self._agenda = Agenda()
         self._followers = Followers()
-        private = [config.paths.config, config.paths.data, config.paths.state]
-        self._files = FileTriggers(journal, private, alert, self._revisit)
+        self.files = FileTriggers(journal, alert, self._revisit)
         self._to_visit: set[str] = set()
         self._nap: anyio.CancelScope | None = None
         self._settings_changed(None)
@@ -60,11 +60,13 @@ class Scheduler:
     async def serve(self) -> None:
         async with anyio.create_task_group() as tasks:
             self._tick()
-            tasks.start_soon(self._files.serve)
+            tasks.start_soon(self.files.serve)
             tasks.start_soon(fold_forever, self._journal)
             while True:
                 wait = min(TICK_SECONDS, self._agenda.earliest() - self._now())
                 with anyio.CancelScope() as self._nap:
+                    if self._to_visit and not self._journal.problem:
+                        self._nap.cancel()
                     await self._clock.sleep(TICK_SECONDS if self._journal.problem else max(wait, 0.001))
                 self._nap = None
                 self._tick()
@@ -84,12 +86,7 @@ class Scheduler:
     def fire(self, workspace: str, name: str) -> Run:
         """Also works on a paused schedule, and leaves its next slot where it is."""
         schedule = self._find(workspace, name)
-        if problem := schedule.workspace.problem or (
-            not schedule.home.enabled and self._config.home_problem()
-        ):
-            raise UsageError(problem)
-        if not schedule.home.enabled:
-            raise UsageError("Nothing runs while config.toml has `enabled = false`.")
+        working_home(self._config, workspace)
         with self._journal.transaction():
             state, run = self._claims.start(
                 schedule, self._claims.state_of(schedule, self._now()), self._now()
@@ -149,7 +146,7 @@ class Scheduler:
         for name in list(self._config.known) if workspace is None else [workspace]:
             schedules = self._schedules(self._config.known.get(name))
             self._followers.follow(name, schedules)
-            self._files.follow(name, schedules)
+            self.files.follow(name, schedules)
             self._revisit(name)
 
     def _revisit(self, workspace: str) -> None:
@@ -202,7 +199,9 @@ class Scheduler:
             mark_handled(self._states, run, name)
         if state.paused_reason and not before.paused_reason:
             text = f"{state.paused_reason}\nResume it with: clai schedule resume -w {run.workspace} {name}"
-            self._alert(run.workspace, f"paused:{name}:{run.id}", f'Schedule "{name}" is paused', text)
+            self._alert(
+                run.workspace, f"paused:{name}:{run.id}", f"{run.workspace}: schedule {name} is paused", text
+            )
         if state.causes or state.paused_reason:
             self._journal.after_commit(partial(self._revisit, run.workspace))
 
