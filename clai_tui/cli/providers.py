@@ -103,7 +103,7 @@ def add(name: str, preset: str | None, model: str | None, as_json: bool, **keys:
     if model:
         changes.append(Change(("default_model",), f"{name}:{model.removeprefix(f'{name}:')}"))
     client.call(EditSettings(CONFIG, changes))
-    if (variable := settings.get("api_key_env")) and not _find(client, name).key_source:
+    if (variable := settings.get("api_key_env")) and "not set" in (_find(client, name).key_source or ""):
         _get_key(client, name, variable)
     result(as_json, _find(client, name), f"Added {name}.")
     if not (model or config.get("default_model")):

@@ -49,8 +49,11 @@ def install(as_json: bool) -> None:
         with suppress(ClaiError):  # it may need root; the findings below say so
             ask_manager("loginctl", "--no-ask-password", "enable-linger", str(os.getuid()))
     launch.stop(paths, say)
-    for name in service_keys.copy_keyring_secrets(paths):
-        say(f"Copied {name} from the keyring to a private file.")
+    try:
+        for name in service_keys.move_keyring_secrets(paths):
+            say(f"Moved {name} from the keyring to a private file.")
+    except ClaiError as error:
+        say(f"! {error}", "yellow")
     launch.connect(paths, say)
     print_findings(service_findings(paths), as_json)
 
