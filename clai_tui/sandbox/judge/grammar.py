@@ -13,13 +13,14 @@ import tree_sitter_bash
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
-from clai_tui.sandbox.judge.limits import Budget, Unjudgeable
+from clai_tui.sandbox.judge.limits import MAX_PIPES, Budget, Unjudgeable
 
 HEREDOC_MARK = "\U0010fffd"
 """With a number, names a here-document in the `<` redirect that takes its place."""
 
+_CHUNK = 1024
 _SUSPECT = re.compile(
-    rb"""<<<|<<|<>|[`\\]|\[(?=\s)|=[=~]|\$"|(?<![^\s;&|(])(?:time\b|!(?=\s)|\{\w+\}(?=[<>]))"""
+    rb"""<<<|<<|<>|[`\\]|\[(?=\s)|=[=~]|\$[$"]|\$(?=[\s`])|(?<![^\s;&|(])(?:time\b|!(?=\s)|\{\w+\}(?=[<>]))"""
 )
 _TEXT_NODES = frozenset({"raw_string", "ansi_c_string", "comment"})
 _BACKTICKS = re.compile(rb"`((?:[^`\\]|\\.)*+)`", re.S)
@@ -50,27 +51,37 @@ def _language() -> Language:
 
 
 def _parse(source: bytes, budget: Budget) -> Node:
-    budget.spend(len(source))
-    return Parser(_language()).parse(source).root_node
+    budget.check()
+    # An error in a pipeline costs memory by the square of its length, in one step that nothing can stop.
+    source = b"|".join(source.split(b"|", MAX_PIPES + 1)[: MAX_PIPES + 1])
+    parser = Parser(_language())
+    if len(source) > _CHUNK:
+        # Only a parse that is fed in chunks can be cut short, and only a plain one gives nodes their text.
+        parser.parse(lambda offset, _: b"" if budget.spent else source[offset : offset + _CHUNK])
+        budget.check()
+    return parser.parse(source).root_node
 
 
 class Parsed:
     """`problem` is set when the repairs could not be finished; `root` is then a best effort."""
 
-    def __init__(self, source: bytes, budget: Budget) -> None:
+    def __init__(self, source: bytes, heredocs: dict[str, Heredoc], budget: Budget) -> None:
         self.source = source + b"\n"
-        self.heredocs: dict[str, Heredoc] = {}
+        self.heredocs = heredocs
         self.problem: str | None = None
         self.root = _parse(self.source, budget)
         position = 0
         try:
-            if HEREDOC_MARK.encode() in source:
-                raise Unjudgeable("it holds a reserved character")
+            if (len(source) - len(source.rstrip(b"\\"))) % 2:
+                self.problem = "it ends in a backslash"
             while suspect := _SUSPECT.search(self.source, position):
+                budget.check()
                 before = self.source
                 position = self._repair(suspect)
                 if self.source is not before:
                     self.root = _parse(self.source, budget)
+            if self.source.count(b"|") > MAX_PIPES:
+                self.problem = f"it has more than {MAX_PIPES:,} pipes"
         except Unjudgeable as error:
             self.problem = str(error)
 
@@ -85,6 +96,8 @@ class Parsed:
             return self._repair_escape(node, start, quoted)
         if found == b"`":
             return self._repair_backticks(node, start)
+        if found == b"$":
+            return self._replace(start, end, b"\\$")
         if quoted:
             return end
         if found == b"<<" and node.type in ("<<", "<<-") and not _in_arithmetic(node):
@@ -113,7 +126,7 @@ class Parsed:
                 return start + 2
             self._replace(start, start + 2, b"")
             # Joining the lines may have made an operator of the character before.
-            return start - 1 if before in (b"<", b"=") else start
+            return start - 1 if before in (b"<", b"=", b"$") else start
         if not quoted and (before == b"\n" or after.isspace()) and _parent_type(node) != "expansion":
             return self._replace(start, start + 2, b"\\'" if after == b"'" else b"'%s'" % after)
         return start + 2

@@ -1,9 +1,11 @@
 """Bounds on the work that one command line can cause."""
 
+import time
+
 MAX_CHARACTERS = 200_000
 MAX_NESTING = 32
-_MAX_WORK = 4_000_000
-_WORK_PER_STEP = 200
+MAX_PIPES = 2000
+_MAX_CPU_SECONDS = 1.0
 
 
 class Unjudgeable(Exception):
@@ -11,14 +13,17 @@ class Unjudgeable(Exception):
 
 
 class Budget:
-    """Counts the bytes read for one line, in which nested scripts and repairs are read again."""
+    """CPU time for one line. The parser needs quadratic time for some malformed text."""
 
     def __init__(self) -> None:
-        self._left = _MAX_WORK
+        self._deadline = time.thread_time() + _MAX_CPU_SECONDS
 
-    def spend(self, size: int) -> None:
-        self._left -= size + _WORK_PER_STEP
-        if self._left < 0:
+    @property
+    def spent(self) -> bool:
+        return time.thread_time() > self._deadline
+
+    def check(self) -> None:
+        if self.spent:
             raise Unjudgeable("it is too complex")
 
 

@@ -93,7 +93,7 @@ def catches(rule: Rule, words: Sequence[Word], *, strict: bool) -> Match:
     while wanted and re.fullmatch(r"[a-z][\w:-]*", wanted[0]):
         found, position = _subcommand(wanted.pop(0), arguments, position, program, strict)
         results.append(found)
-    if wanted and min(results):
+    if wanted and all(results):
         synonyms = _SYNONYMS.get(program, {})
         present = {form for word in arguments for form in _forms(word.text, synonyms)}
         unknown = [word for word in arguments if not word.literal]

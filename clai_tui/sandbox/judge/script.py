@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from msgspec import Struct
 from tree_sitter import Node
 
-from clai_tui.sandbox.judge.grammar import Heredoc, Parsed, expansions_in
+from clai_tui.sandbox.judge.grammar import HEREDOC_MARK, Heredoc, Parsed, expansions_in
 from clai_tui.sandbox.judge.limits import Budget, Unjudgeable, check_nesting
 from clai_tui.sandbox.judge.words import Word, text_of, word_of
 
@@ -33,7 +33,7 @@ FROM_FILE = Word("a file", literal=False)
 class Call(Struct, frozen=True):
     words: Sequence[Word]
     stdin: Word | None = None
-    """The text of its own here-document or here-string, or `FROM_FILE`."""
+    """The text of its here-document, here-string or pipe, or `FROM_FILE`."""
     standalone: bool = False
     """It has no pipe into it, no redirect to or from a file, and no loop or function around it."""
 
@@ -52,14 +52,25 @@ class Script:
         """Arithmetic, a subscript or an indirection reads a variable's value as an expression."""
         self.defines_functions = False
         self._budget = budget
+        self._heredocs: dict[str, Heredoc] = {}
+        if HEREDOC_MARK in text:
+            self.doubts.append("it holds a reserved character")
         self._read(text.encode(errors="replace"), depth, standalone=True)
 
     def _read(self, source: bytes, depth: int, *, standalone: bool = False) -> None:
         try:
             check_nesting(depth)
-            parsed = Parsed(source, self._budget)
+            parsed = Parsed(source, self._heredocs, self._budget)
+            self._budget.check()
             if parsed.problem or parsed.root.has_error:
                 self.doubts.append(parsed.problem or "it does not parse")
+            # The grammar takes a carriage return or a form feed for a blank; bash does not.
+            nodes = parsed.root.children
+            edges = (
+                parsed.source[: nodes[0].start_byte] + parsed.source[nodes[-1].end_byte :] if nodes else b""
+            )
+            if edges.replace(b"\\\n", b"").strip(b" \t\n"):
+                self.doubts.append(_MISREAD)
             self._walk(parsed, depth, standalone)
         except Unjudgeable as error:
             self.doubts.append(str(error))
@@ -81,7 +92,7 @@ class Script:
             if kind == "expansion":
                 self._expansion(node, depth)
                 continue
-            if not children:
+            if not children and kind != "program":
                 self._leaf(node, parsed.source, depth)
                 continue
             if kind in _NESTING:
@@ -97,7 +108,7 @@ class Script:
                     trailing[last.id] = redirects + trailing.get(last.id, [])
                 else:
                     self._command(redirects, parsed, depth, standalone=False)
-            else:
+            elif children:
                 self._note_effects(node, parsed, depth)
             standalone &= kind in _CHAINS or kind == "program"
             for index in reversed(range(len(children))):
@@ -155,10 +166,14 @@ class Script:
             self._read_expansions(text, depth)
 
     def _command(self, nodes: list[Node], parsed: Parsed, depth: int, standalone: bool) -> None:
-        if any(b"\n" in gap for gap in _gaps(nodes, parsed.source)):
+        self._budget.check()
+        # The grammar joins a line of assignments to the next command, which changes no verdict.
+        proper = list(dropwhile(lambda node: node.type == "variable_assignment", nodes))
+        if any(b"\n" in gap for gap in _gaps(proper, parsed.source)):
             self.doubts.append(_MISREAD)
         arguments: list[Node] = []
-        stdin = None
+        piped = nodes and parsed.source.endswith((b"|", b"| "), 0, nodes[0].start_byte)
+        stdin = _output_of(self.calls[-1]) if piped and self.calls else None
         for node in nodes:
             if node.type in _REDIRECTS:
                 descriptor = "".join(
@@ -170,7 +185,7 @@ class Script:
                 target = word_of(groups[0])
                 standalone &= self._is_harmless(operator.type, target)
                 if operator.type.startswith("<"):
-                    text = self._input(operator.type, target, parsed.heredocs.get(target.text), depth)
+                    text = self._input(operator.type, target, self._heredocs.get(target.text), depth)
                     stdin = text if descriptor in ("", "0") else stdin
                 if descriptor and not descriptor.isdigit():
                     self.doubts.append(_MISREAD)
@@ -188,6 +203,8 @@ class Script:
         duplicates = operator.endswith(("&", "-")) and re.fullmatch(r"\d*-?", target.text)
         if duplicates or target.text in _HARMLESS_TARGETS:
             return True
+        if operator == ">&" and re.search(r"[$`(]", target.text):
+            self.doubts.append("bash expands the target of >& twice")
         if ">" in operator:
             self.writes.append(target.text)
         return False
@@ -201,6 +218,16 @@ class Script:
             return Word(text)
         expands = self._read_expansions(heredoc.body, depth) or "$" in re.sub(r"\\.", "", text)
         return Word(re.sub(r"\\([$`\\])", r"\1", text), literal=not expands)
+
+
+def _output_of(call: Call) -> Word | None:
+    """A guess, so never literal: enough to find a blocked command in `echo ... | sh`."""
+    if call.words[0].text in ("echo", "printf"):
+        text = " ".join(word.text for word in call.words[1:] if not re.fullmatch(r"-[neE]+|%s\\n", word.text))
+        return Word(text.replace("\\n", "\n"), literal=False)
+    if call.words[0].text == "cat" and call.stdin and call.stdin is not FROM_FILE:
+        return Word(call.stdin.text, literal=False)
+    return None
 
 
 def _gaps(nodes: Sequence[Node], source: bytes) -> Iterator[bytes]:

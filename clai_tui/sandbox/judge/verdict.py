@@ -151,7 +151,7 @@ class _Hearing:
         words = call.words
         try:
             check_nesting(depth)
-            self._budget.spend(10 * len(words))
+            self._budget.check()
             wrapped = unwrap(call)
         except Unjudgeable as error:
             self._doubt(str(error), origin)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -137,11 +138,10 @@ def _prefixed(call: Call, program: str) -> Wrapped:
         start += 1
     rest = words[start:]
     inner = [Inner(start, given[name]) for name in prefix.script_options.split() if name in given]
+    starts_shell = given.keys() & prefix.shell_options.split() or program in ("chroot", "unshare", "fakeroot")
     if rest:
         inner.append(Inner(start, _joined(rest) if prefix.as_script else Call(rest, call.stdin)))
-    elif given.keys() & prefix.shell_options.split() or program in ("chroot", "unshare", "fakeroot"):
-        inner += _script_on_stdin(call)
-    elif program == "ssh" and call.stdin:
+    elif starts_shell or (program == "ssh" and call.stdin):
         inner += _script_on_stdin(call)
     writes = program == "time" and given.keys() & {"-o", "--output"}
     return Wrapped(inner, prefix.transparent and bool(inner) and not writes, exported)
@@ -151,7 +151,7 @@ def _assigned_name(word: Word) -> str | None:
     name, equals, _ = (word.text if word.literal else word.head).partition("=")
     # `env PATH=$PATH:bin make` is too common to doubt.
     splits = word.splits and not re.fullmatch(r"(?:[^$]|\$\{?(?:PATH|HOME|PWD)\b)*+", word.text)
-    return name if equals and not splits else None
+    return (name or equals) if equals and not splits else None
 
 
 def _joined(words: Sequence[Word]) -> Word:
@@ -183,6 +183,8 @@ def _shell(call: Call) -> Wrapped:
                 index += 1
     if any(not word.literal for word in words[1:index]):
         raise Unjudgeable("the shell's options are only known when it runs")
+    if words[1:2] == [Word("-n")] and index == 2:
+        return Wrapped()
     if "c" in letters:
         inner = [Inner(index, word) for word in words[index : index + 1]]
         return Wrapped(inner, plain and words[0].program in ("sh", "bash", "dash"))
@@ -192,13 +194,16 @@ def _shell(call: Call) -> Wrapped:
 
 
 def _script_file(call: Call, index: int = 1) -> Wrapped:
-    """A script in a file is a program like any other, and is not read."""
+    """A script in a file is a program like any other: judged by its name, and not read."""
+    is_sourced = call.words[0].text in ("source", ".")
     for file in call.words[index : index + 1]:
         if file.text in ("/dev/stdin", "-"):
             return Wrapped(_script_on_stdin(call))
         may_be_code = not file.literal and file.could_be_option and (file.splits or call.words[index + 1 :])
-        if _STREAM.search(file.text) or (may_be_code and not file.tail.endswith((".sh", "/activate"))):
+        if _STREAM.search(file.text) or (may_be_code and not is_sourced and not file.tail.endswith(".sh")):
             raise Unjudgeable("a shell reads commands that are only known when it runs")
+        if file.literal and file.text != ".":
+            return Wrapped([Inner(index, Call(call.words[index:], call.stdin))])
     return Wrapped()
 
 
@@ -263,7 +268,7 @@ def _trap(call: Call) -> Wrapped:
 
 
 def _runner(call: Call, start: int = 1) -> Wrapped:
-    """`uv run`, `npx` and the like have too many options to list, so any word after one may be the command."""
+    """`uv run`, `npx` and the like have too many options to list: any word after one may be the command."""
     inner = []
     for index, word in enumerate(call.words[start:], start):
         if not word.is_option:
@@ -276,7 +281,7 @@ def _runner(call: Call, start: int = 1) -> Wrapped:
 
 def _git(call: Call) -> Wrapped:
     texts = [word.text for word in call.words]
-    for index, pair in enumerate(zip(texts, texts[1:], strict=False), 2):
+    for index, pair in enumerate(pairwise(texts), 2):
         if pair[0] == "-c" and pair[1].lower().startswith("alias."):
             raise Unjudgeable("it defines a git alias")
         if pair in (("submodule", "foreach"), ("bisect", "run")):
