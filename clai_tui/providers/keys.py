@@ -18,7 +18,7 @@ def key_of(endpoint: Endpoint, secrets: Secrets) -> str | None:
         try:
             return clean_key(os.environ[variable])
         except UsageError as error:
-            raise ProviderError("auth", f"{endpoint.name}: ${variable} is not usable: {error}") from None
+            raise ProviderError("auth", f"${variable} is not usable: {error}") from None
     if variable or endpoint.preset:
         other_way = f", or set {variable} and restart the runtime" if variable else ""
         raise ProviderError(

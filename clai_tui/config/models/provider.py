@@ -1,6 +1,5 @@
 """`[providers.NAME]` in config.toml."""
 
-import re
 from typing import Annotated, Literal
 from urllib.parse import SplitResult, urlsplit
 
@@ -35,24 +34,18 @@ class ProviderSettings(Settings, frozen=True):
     """Lets Anthropic answer with another Claude model when the chosen one declines."""
 
     def __post_init__(self) -> None:
-        # Neither message repeats the value, which may be a key pasted in the wrong place.
         if self.base_url is not None:
             try:
                 split_base_url(self.base_url)
             except ValueError as error:
                 raise BadValue("base_url", f"base_url {error}") from None
-        if self.api_key_env is not None and not re.fullmatch(r"[A-Za-z_]\w*", self.api_key_env, re.ASCII):
-            raise BadValue(
-                "api_key_env",
-                "api_key_env must be the name of a variable; store a key with `clai provider login`",
-            )
         for key in ("first_token_timeout", "stall_timeout"):
             if getattr(self, key) <= 0:
                 raise BadValue(key, f"{key} must be longer than zero")
 
 
 def split_base_url(text: str) -> SplitResult:
-    """The scheme is empty if `text` has none."""
+    """The scheme is empty if `text` has none. Errors never repeat `text`, which may hold a key."""
     text = text.strip()
     try:
         url = urlsplit(text if "://" in text else f"//{text}")

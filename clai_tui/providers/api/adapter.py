@@ -6,7 +6,6 @@ import re
 import time
 from contextlib import suppress
 
-import aiohttp
 import anyio
 import httpx2
 import msgspec
@@ -38,7 +37,6 @@ _NAMES_EXTRAS = re.compile(
     r"signature|thinking.{0,3} block|encrypted.content|reasoning_(content|details)|'reasoning'|\brs_"
 )
 _OUTPUT_LIMIT = re.compile(r"max_\w*tokens.*?(?:\d > |at most |less than or equal to `?|\[1, ?)(\d+)")
-_NETWORK_ERRORS = (httpx2.RequestError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
 _SHAPE_ERRORS = (ValueError, TypeError, AttributeError, RecursionError, msgspec.DecodeError)
 
 
@@ -119,8 +117,6 @@ class ApiProvider:
                     raise
                 quirks, omissions = concession
                 continue
-            except _NETWORK_ERRORS as error:
-                raise network_error(self._endpoint.reply_url, error) from None
             self._quirks[request.model] = quirks
             if request.cache_key:
                 self._histories.keep(key, history)
@@ -141,7 +137,7 @@ class ApiProvider:
                     raise wrong_content(url, response)
             else:
                 await _read_events(response, decoder, watchdog)
-        except _NETWORK_ERRORS as error:
+        except self._connection.failures as error:
             raise network_error(url, error) from None
         except _SHAPE_ERRORS as error:
             raise ProviderError("server", f"{url} sent a reply that cannot be read: {error}") from error

@@ -105,7 +105,7 @@ def _block(part: Part) -> dict[str, Any] | None:
             signature = (part.extra or {}).get("signature")
             return {"type": "thinking", "thinking": part.text, "signature": signature} if signature else None
         case Opaque():
-            return part.data
+            return part.data if "type" in part.data else None  # the provider may have changed its kind
         case ToolCall():
             return {
                 "type": "tool_use",

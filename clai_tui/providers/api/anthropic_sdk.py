@@ -13,24 +13,14 @@ API_VERSION = "2026-10-21"
 """The version that `anthropic_stream` reads, whichever the SDK prefers."""
 
 
-class _ThirdPartyClient(anthropic.AsyncAnthropic):
-    """The SDK's own headers include `ANTHROPIC_CUSTOM_HEADERS`, whatever the address."""
-
-    @property
-    def default_headers(self) -> dict[str, str | anthropic.Omit]:
-        return {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "User-Agent": self.user_agent,
-        }
-
-
 class AnthropicConnection(Connection):
+    failures: tuple[type[Exception], ...] = (*Connection.failures, anthropic.APIConnectionError)
+
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
         options = self.http_options()
         official = endpoint.preset == "anthropic"
-        self._client = (anthropic.AsyncAnthropic if official else _ThirdPartyClient)(
+        self._client = anthropic.AsyncAnthropic(
             # With no key at all, the SDK would look for one in the environment and on the disk.
             api_key=key or "unused",
             base_url=endpoint.base_url,
@@ -39,6 +29,9 @@ class AnthropicConnection(Connection):
             open_telemetry=False,
             http_client=anthropic.DefaultAioHttpClient(**options),
         )
+        if not official:
+            # The SDK sends ANTHROPIC_CUSTOM_HEADERS to any address, and has no option against it.
+            self._client._custom_headers = {}
         self._authorization: dict[str, str | anthropic.Omit] = {
             "Authorization": f"Bearer {key}" if key else anthropic.omit,
             "X-Api-Key": key if key and not official else anthropic.omit,  # older gateways read only this
@@ -64,8 +57,8 @@ class AnthropicConnection(Connection):
             )
         except anthropic.APIStatusError as error:
             raise http_error(error.status_code, error.response.headers, error.response.content, url) from None
-        except anthropic.APIConnectionError as error:
-            raise network_error(url, error.__cause__ or error) from None
+        except self.failures as error:
+            raise network_error(url, error) from None
         return stream.response
 
     async def aclose(self) -> None:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+import aiohttp
 import httpx2
 
 from clai_tui.config.masking import Masker
@@ -17,6 +18,14 @@ LONGEST_ERROR = 1000
 
 
 class Connection(ABC):
+    failures: tuple[type[Exception], ...] = (
+        httpx2.RequestError,
+        aiohttp.ClientError,
+        aiohttp.http.HttpProcessingError,
+        OSError,
+    )
+    """What a broken connection raises."""
+
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         self.endpoint = endpoint
         self._masker = Masker(filter(None, [key, endpoint.query]))
@@ -37,7 +46,8 @@ class Connection(ABC):
             "verify": httpx2.create_ssl_context(),
             # A redirect would carry the key and the conversation to an address that nobody configured.
             "follow_redirects": False,
-            "limits": httpx2.Limits(max_connections=0, keepalive_expiry=30),
+            # llama-server drops a connection after a stream, just as the next request would take it.
+            "limits": httpx2.Limits(max_connections=0, keepalive_expiry=0 if self.endpoint.local else 30),
             "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
         }
 
@@ -46,11 +56,12 @@ class Connection(ABC):
 
     def for_operator(self, error: ProviderError) -> ProviderError:
         """Servers quote keys in their errors, and may send anything else too."""
-        text = f"{self.endpoint.name}: {one_line(self._masker.mask(str(error)), LONGEST_ERROR)}"
+        text = one_line(self._masker.mask(str(error)), LONGEST_ERROR)
         return ProviderError(error.kind, text, retry_after=error.retry_after, usage=error.usage)
 
 
 def network_error(url: str, error: BaseException) -> ProviderError:
+    error = error.__cause__ or error
     return ProviderError("network", f"the connection to {url} failed: {str(error) or type(error).__name__}")
 
 

@@ -31,7 +31,7 @@ def truncation_notices(request: ModelRequest, history: History, reported: int) -
     if sent < SMALLEST_TRUNCATED_PROMPT or not SMALLEST_CONTEXT <= reported < sent / 2:
         return []
     return [
-        f"The server read only {reported:,} of about {sent:,} tokens, so it probably truncated the prompt. "
+        "The server counted under half of the tokens sent, so it probably truncated the prompt. "
         "Raise its context length: OLLAMA_CONTEXT_LENGTH or num_ctx (Ollama), --ctx-size (llama.cpp), "
         "Context Length (LM Studio)."
     ]

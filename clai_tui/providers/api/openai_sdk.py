@@ -23,6 +23,8 @@ class _ThirdPartyClient(openai.AsyncOpenAI):
 
 
 class OpenAIConnection(Connection):
+    failures: tuple[type[Exception], ...] = (*Connection.failures, openai.APIConnectionError)
+
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
         options = self.http_options()
@@ -56,8 +58,8 @@ class OpenAIConnection(Connection):
             )
         except openai.APIStatusError as error:
             raise http_error(error.status_code, error.response.headers, error.response.content, url) from None
-        except openai.APIConnectionError as error:
-            raise network_error(url, error.__cause__ or error) from None
+        except self.failures as error:
+            raise network_error(url, error) from None
         return stream.response
 
     async def aclose(self) -> None:
