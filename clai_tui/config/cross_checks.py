@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from zoneinfo import ZoneInfo, available_timezones
 
 from clai_tui.config.errors import KeyPath, closest, dotted, suggestion
+from clai_tui.config.hosts import is_host_pattern
 from clai_tui.config.mistakes import Mistake
 from clai_tui.config.models.agent import AgentSettings, Grants
 from clai_tui.config.models.home import HomeSettings
@@ -141,5 +142,5 @@ def _list_mistakes(grants: Grants, table: KeyPath) -> Iterator[Mistake]:
                 yield path, f"{dotted(path)} has an item that is empty or holds a NUL; remove it"
             elif key in ("env", "secrets") and not is_variable_name(item):
                 yield path, f'{dotted(path)} takes names of variables, such as "GH_TOKEN", without values'
-            elif key.endswith("_hosts") and ("://" in item or any(c in item for c in " ,@")):
+            elif key.endswith("_hosts") and not is_host_pattern(item):
                 yield path, f'{dotted(path)} takes one host an item, such as "example.com" or "*.example.com"'

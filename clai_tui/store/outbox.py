@@ -88,7 +88,7 @@ class Outbox:
 
     def tidy(self, targets: Collection[str], oldest: float) -> None:
         """Drop what all of `targets` have taken or is older than `oldest`, and forget other targets."""
-        sent = min((self.progress(target).sent for target in targets), default=0)
+        sent = min((self.progress(target).sent for target in targets), default=float("inf"))
         self.db.execute("DELETE FROM outbox WHERE n <= ? OR at < ?", (sent, oldest))
         marks = ", ".join("?" * len(targets))
         self.db.execute(f"DELETE FROM outbox_targets WHERE target NOT IN ({marks})", tuple(targets))

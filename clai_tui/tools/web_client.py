@@ -9,10 +9,10 @@ import h11
 import httpx2
 from msgspec import Struct
 
+from clai_tui.config.hosts import Endpoint
 from clai_tui.protocol.version import VERSION
 from clai_tui.sandbox.network.dialer import start_tls
 from clai_tui.sandbox.network.guard import NetworkGuard
-from clai_tui.sandbox.network.hosts import Endpoint
 from clai_tui.sandbox.network.http_peer import BROKEN, HttpPeer, cause_of
 from clai_tui.tools.base import ToolError
 

@@ -41,10 +41,9 @@ class Courier:
         config.listeners.append(lambda workspace: None if workspace else self._wake.fire())
 
     def post(self, title: str, text: str, request: str | None) -> None:
-        """Inside a transaction. While config.toml is broken its targets are unknown, so the alert is kept."""
-        if self._targets() or self._config.home_problem():
-            self._outbox.add(self._now(), title, text, request)
-            self._journal.after_commit(self._wake.fire)
+        """Inside a transaction."""
+        self._outbox.add(self._now(), title, text, request)
+        self._journal.after_commit(self._wake.fire)
 
     def withdraw(self, request: str) -> None:
         self._outbox.withdraw(request)
@@ -52,11 +51,24 @@ class Courier:
     async def serve(self) -> None:
         async with anyio.create_task_group() as deliveries:
             while True:
-                await self._journal.persist(self._tidy)
                 targets = self._targets()
+                if not self._config.home_problem():  # or the targets may be unknown
+                    keys, oldest = [target.key for target in targets], self._now() - KEPT_SECONDS
+                    await self._journal.persist(partial(self._outbox.tidy, keys, oldest))
                 self._show_problem(targets)
                 waits = [self._start_if_due(target, deliveries) for target in targets]
                 await self._wake.next_within(min([*waits, 60]), self._clock)
+
+    async def tell_of_full_disk(self) -> None:
+        """Forever. The one alert that cannot go through the outbox, since nothing can be stored."""
+        told_at: dict[str, float] = {}
+        while True:
+            await self._clock.sleep(60)
+            for target in self._targets() if self._journal.problem else ():
+                is_due = self._now() - told_at.get(target.key, 0) >= 86400
+                problem = self._journal.problem
+                if is_due and problem and not await target.send("clai: paused", problem, self._secrets.get):
+                    told_at[target.key] = self._now()
 
     async def send_test(self) -> list[Finding]:
         findings: dict[int, Finding] = {}
@@ -113,10 +125,6 @@ class Courier:
         self._outbox.save_progress(
             replace(before, failures=failures, retry_at=self._now() + wait, error=error)
         )
-
-    def _tidy(self) -> None:
-        if not self._config.home_problem():
-            self._outbox.tidy([target.key for target in self._targets()], self._now() - KEPT_SECONDS)
 
     def _show_problem(self, targets: list[Target]) -> None:
         errors = [(target.label, self._outbox.progress(target.key).error) for target in targets]

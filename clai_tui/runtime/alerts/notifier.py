@@ -62,6 +62,7 @@ class Notifier:
     async def serve(self) -> None:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._courier.serve)
+            tasks.start_soon(self._courier.tell_of_full_disk)
             while True:
                 await self._journal.persist(self._remind)
                 await self._clock.sleep(_LOOK_SECONDS)

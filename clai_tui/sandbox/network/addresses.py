@@ -3,7 +3,7 @@
 from enum import Enum
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from clai_tui.sandbox.network.hosts import Address
+from clai_tui.config.hosts import Address
 
 # Clouds that hand out credentials on an address that is not link-local: Alibaba, Azure, AWS, Google, Oracle.
 _METADATA = frozenset(

@@ -6,7 +6,7 @@ Hosts where anyone can run a server or read the access log (object stores, tunne
 
 from functools import cache
 
-from clai_tui.sandbox.network.hosts import WEB_PORTS, Endpoint, HostPattern
+from clai_tui.config.hosts import WEB_PORTS, Endpoint, HostPattern
 
 CODE_HOSTS = """
     github.com api.github.com codeload.github.com raw.githubusercontent.com objects.githubusercontent.com

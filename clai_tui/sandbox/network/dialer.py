@@ -11,7 +11,7 @@ import h11
 from anyio.abc import ByteStream
 from anyio.streams.tls import TLSStream
 
-from clai_tui.sandbox.network.hosts import LOCALHOST, Address, Endpoint, as_address
+from clai_tui.config.hosts import LOCALHOST, Address, Endpoint, as_address
 from clai_tui.sandbox.network.http_peer import HttpPeer
 from clai_tui.sandbox.network.upstream import Upstream
 

@@ -9,12 +9,12 @@ import anyio
 from anyio.abc import ByteStream
 from msgspec import Struct
 
+from clai_tui.config.hosts import LOCALHOST, Address, BadHost, Endpoint, HostPattern, as_address
 from clai_tui.config.models.agent import AgentSettings
 from clai_tui.protocol.inbox import Need, Request
 from clai_tui.sandbox.network.addresses import Zone, zone_of
 from clai_tui.sandbox.network.default_hosts import is_default
 from clai_tui.sandbox.network.dialer import Dialer
-from clai_tui.sandbox.network.hosts import LOCALHOST, Address, BadHost, Endpoint, HostPattern, as_address
 from clai_tui.sandbox.network.http_peer import BROKEN, cause_of
 from clai_tui.sandbox.network.registries import Registries, machine_registries
 from clai_tui.sandbox.network.upstream import Upstream, upstream_for

@@ -10,10 +10,10 @@ import anyio
 import h11
 from anyio.abc import ByteStream, SocketStream
 
+from clai_tui.config.hosts import LOCALHOST, Endpoint
 from clai_tui.config.models.agent import AgentSettings
 from clai_tui.sandbox.network.dialer import Prefixed
 from clai_tui.sandbox.network.guard import Link, NetworkGuard, Refused, Unreachable, allowed_patterns, denial
-from clai_tui.sandbox.network.hosts import LOCALHOST, Endpoint
 from clai_tui.sandbox.network.http_peer import BROKEN, HttpPeer, cause_of
 from clai_tui.sandbox.network.proxy_messages import BadRequest, end_to_end, onward_request, target_of
 

@@ -4,7 +4,7 @@ import re
 
 import h11
 
-from clai_tui.sandbox.network.hosts import BadHost, Endpoint
+from clai_tui.config.hosts import BadHost, Endpoint
 from clai_tui.sandbox.network.upstream import Upstream
 
 Headers = list[tuple[bytes, bytes]]

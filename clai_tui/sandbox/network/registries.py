@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 import anyio
 from msgspec import Struct
 
+from clai_tui.config.hosts import Endpoint, HostPattern
 from clai_tui.config.models.agent import AgentSettings
-from clai_tui.sandbox.network.hosts import Endpoint, HostPattern
 
 _FRESH_SECONDS = 300
 

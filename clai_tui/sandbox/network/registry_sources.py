@@ -126,7 +126,7 @@ def _npm_default(path: Path) -> list[str]:
 
 def _mamba_default(path: Path) -> list[str]:
     """Its defaults are compiled in, so it is asked, with its configuration switched off."""
-    command = [path, "config", "list", "--all", "--json", "--no-rc", "--no-env", *_CONDA_KEYS[1:3]]
+    command = [str(path), "config", "list", "--all", "--json", "--no-rc", "--no-env", *_CONDA_KEYS[1:3]]
     answer = subprocess.run(
         command, env={}, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=True
     )

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
-from clai_tui.sandbox.network.hosts import LOCALHOST, Endpoint, HostPattern, as_address
+from clai_tui.config.hosts import LOCALHOST, Endpoint, HostPattern, as_address
 
 
 class Upstream(Struct, frozen=True):

@@ -1,8 +1,8 @@
 import anyio
 import pytest
 
+from clai_tui.config.hosts import Endpoint
 from clai_tui.sandbox.network.guard import MOST_ASKS, Refused, Unreachable
-from clai_tui.sandbox.network.hosts import Endpoint
 from clai_tui.sandbox.network.registries import Registries
 from tests.support.web import PUBLIC
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clai_tui.config.hosts import Endpoint
 from clai_tui.config.models.agent import AgentSettings
-from clai_tui.sandbox.network.hosts import Endpoint
 from clai_tui.sandbox.network.proxy import forwarded_ports, proxy_environment, serve_forward, serve_proxy
 from clai_tui.sandbox.network.proxy_messages import BadRequest, onward_request, target_of
 from tests.support.web import PUBLIC, Operator, Site, StubDialer, certificate_for

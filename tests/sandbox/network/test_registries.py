@@ -2,8 +2,8 @@ import zipfile
 
 import pytest
 
+from clai_tui.config.hosts import Endpoint
 from clai_tui.config.models.agent import AgentSettings
-from clai_tui.sandbox.network.hosts import Endpoint
 from clai_tui.sandbox.network.registries import Registries, Registry, writable_by_agents
 
 pytestmark = pytest.mark.anyio

@@ -129,6 +129,14 @@ class HostPattern(Struct, frozen=True):
         return _join(self.host, self.port)
 
 
+def is_host_pattern(text: str) -> bool:
+    try:
+        HostPattern.parse(text)
+    except BadHost:
+        return False
+    return True
+
+
 @cache
 def _public_suffixes() -> "PublicSuffixList":
     from publicsuffixlist import PublicSuffixList

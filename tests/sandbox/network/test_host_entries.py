@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clai_tui.config.hosts import BadHost, Endpoint, HostPattern
 from clai_tui.sandbox.network.default_hosts import default_hosts
 from clai_tui.sandbox.network.guard import host_need
-from clai_tui.sandbox.network.hosts import BadHost, Endpoint, HostPattern
 from clai_tui.sandbox.network.upstream import upstream_for
 
 
