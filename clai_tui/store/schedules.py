@@ -25,7 +25,6 @@ class ScheduleState(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     """The slots after `handled` fell in a pause."""
     paused_reason: str | None = None
     """Why clai paused it."""
-    removed_at: float | None = None
     failures: int = 0
     run: str | None = None
     """The run under way."""

@@ -7,7 +7,7 @@ from clai_tui.config.models.home import HomeSettings
 from clai_tui.config.timing import SHORTEST_INTERVAL, Once, moment
 from clai_tui.protocol.runs import MAIN_AGENT, Run, RunStatus
 from clai_tui.runtime.journal import Journal
-from clai_tui.runtime.schedules.schedule import Alert, Passed, Schedule, is_gone
+from clai_tui.runtime.schedules.schedule import Alert, Passed, Schedule
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.store.runs import Job
 from clai_tui.store.schedules import ScheduleState
@@ -33,23 +33,18 @@ class Claims:
         times: list[float | None] = []
         for name in workspace.settings.schedules:
             schedule, before = Schedule(workspace, name, home), stored.pop(name, None)
-            state = self._advance(schedule, self._reconcile(schedule, before, now), now)
+            state = self._advance(schedule, schedule.reconcile(before, now), now)
             if state != before:
                 self._store.schedules.save(workspace.name, name, state)
             if not state.paused:
                 times += [schedule.next_slot(state), _trigger_time(schedule, state)]
         # Broken settings say nothing about which schedules exist.
-        for name, state in () if workspace.problem else stored.items():
-            if is_gone(state, now):
-                self._store.schedules.delete(workspace.name, name)
-            elif state.removed_at is None:
-                self._store.schedules.save(workspace.name, name, replace(state, removed_at=now))
+        for name in () if workspace.problem else stored:
+            self._store.schedules.delete(workspace.name, name)
         return min((time for time in times if time is not None), default=None)
 
     def state_of(self, schedule: Schedule, now: float) -> ScheduleState:
-        return self._reconcile(
-            schedule, self._store.schedules.find(schedule.workspace.name, schedule.name), now
-        )
+        return schedule.reconcile(self._store.schedules.find(schedule.workspace.name, schedule.name), now)
 
     def start(self, schedule: Schedule, state: ScheduleState, slot: float) -> tuple[ScheduleState, Run]:
         if state.run:
@@ -62,11 +57,6 @@ class Claims:
 
     def record(self, schedule: Schedule, slot: float, status: RunStatus, reason: str, count: int = 1) -> Run:
         return self._supervisor.record(_job(schedule, slot), status, reason, count)
-
-    def _reconcile(self, schedule: Schedule, stored: ScheduleState | None, now: float) -> ScheduleState:
-        if stored and is_gone(stored, now):
-            self._store.schedules.delete(schedule.workspace.name, schedule.name)
-        return schedule.reconcile(stored, now)
 
     def _advance(self, schedule: Schedule, state: ScheduleState, now: float) -> ScheduleState:
         if schedule.is_paused(state):
@@ -106,7 +96,7 @@ class Claims:
             self._store.runs.save(replace(tally, count=tally.count + passed.number))
             return state
         if status == "missed":
-            title = schedule.alert_title("cannot run")
+            title = f"schedule {schedule.name} cannot run"
             self._alert(schedule.workspace.name, "schedules-stopped", title, reason)
         return replace(state, tally=self.record(schedule, passed.first, status, reason, passed.number).id)
 

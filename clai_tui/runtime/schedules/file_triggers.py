@@ -90,7 +90,7 @@ class FileTriggers:
 
     async def _complain(self, schedule: Schedule, watch: _Watch, problem: str) -> None:
         if problem != watch.problem and schedule.settings.enabled:
-            title, key = schedule.alert_title("cannot watch its files"), f"watch:{schedule.name}"
+            title, key = f"schedule {schedule.name} cannot watch its files", f"watch:{schedule.name}"
             await self._journal.persist(partial(self._alert, schedule.workspace.name, key, title, problem))
             watch.problem = problem
 

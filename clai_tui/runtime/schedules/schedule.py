@@ -19,8 +19,6 @@ Alert = Callable[[str, str, str, str], None]
 """Takes a workspace, a key that folds repeats, a title and a text."""
 
 _KEPT_CAUSES = 10
-_REWRITE_SECONDS = 5
-"""An editor may empty a file before it writes it. A schedule back this soon was never removed."""
 _CLOCK_CORRECTION = 86400
 """A clock that steps back further was wrong before, and waiting for it would stall the schedule."""
 
@@ -41,9 +39,6 @@ class Schedule:
     def settings(self) -> ScheduleSettings:
         return self.workspace.settings.schedules[self.name]
 
-    def alert_title(self, trouble: str) -> str:
-        return f"{self.workspace.name}: schedule {self.name} {trouble}"
-
     def is_paused(self, state: ScheduleState) -> bool:
         return self.home.schedules_paused or not self.settings.enabled or state.paused_reason is not None
 
@@ -52,7 +47,7 @@ class Schedule:
 
     def reconcile(self, stored: ScheduleState | None, now: float) -> ScheduleState:
         """The state under today's settings. A new or changed timing counts from now."""
-        state = replace(stored, removed_at=None) if stored and not is_gone(stored, now) else ScheduleState()
+        state = stored or ScheduleState()
         timing, zone = self.settings.timing, self.workspace.zone.key
         if (identity := timing.identity if timing else "") != state.timing:
             handled = 0 if isinstance(timing, Once) else now
@@ -97,10 +92,6 @@ class Schedule:
             last_run_at=state.last_run_at,
             last_outcome=state.last_outcome,
         )
-
-
-def is_gone(state: ScheduleState, now: float) -> bool:
-    return state.removed_at is not None and abs(now - state.removed_at) > _REWRITE_SECONDS
 
 
 def resumed(state: ScheduleState) -> ScheduleState:

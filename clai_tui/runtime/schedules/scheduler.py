@@ -199,9 +199,7 @@ class Scheduler:
             mark_handled(self._states, run, name)
         if state.paused_reason and not before.paused_reason:
             text = f"{state.paused_reason}\nResume it with: clai schedule resume -w {run.workspace} {name}"
-            self._alert(
-                run.workspace, f"paused:{name}:{run.id}", f"{run.workspace}: schedule {name} is paused", text
-            )
+            self._alert(run.workspace, f"paused:{name}:{run.id}", f"schedule {name} is paused", text)
         if state.causes or state.paused_reason:
             self._journal.after_commit(partial(self._revisit, run.workspace))
 
