@@ -56,7 +56,7 @@ def with_own_edit(
     file = accepted.file
     counted, old, new = (parse_toml(file, text) for text in (accepted.text, before, after))
     by_entry: dict[tuple[str, ...], list[Change]] = {}
-    for change in (*_difference(old, new), *(c for c in changes if c.action != "set")):
+    for change in (*_difference(old, new, counted), *(c for c in changes if c.action != "set")):
         entry = change.path[:2]
         is_waiting = value_at(old, entry) is not None and value_at(counted, entry) is None
         if not (is_waiting and entry[0] in _TABLES_THAT_GRANT):
@@ -68,13 +68,15 @@ def with_own_edit(
     return accepted
 
 
-def _difference(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
+def _difference(old: Any, new: Any, counted: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
     if old == new:
         return
+    if old is None and isinstance(value_at(counted, path), list):
+        old = []
     if isinstance(new, dict) and (isinstance(old, dict) or len(path) < 2):
         old = old if isinstance(old, dict) else {}
         for key in {**old, **new}:
-            yield from _difference(old.get(key), new.get(key), (*path, key))
+            yield from _difference(old.get(key), new.get(key), counted, (*path, key))
     elif isinstance(old, list) and isinstance(new, list):
         yield from (Change(path, item, "remove") for item in old if item not in new)
         yield from (Change(path, item, "add") for item in new if item not in old)

@@ -102,6 +102,8 @@ def _syntax_hint(cause: str, line: str, character: str) -> str:
         return '; write false for a switch, or "off" in quotes for a mode'
     if line.lstrip().startswith(("//", ";")):
         return "; a comment starts with #"
+    if "'\\n'" in cause or cause == "Unterminated string":
+        return '; close the quotes, or use """ for several lines'
     if "\\" in cause or "hex value" in cause:
         return "; double the backslash, or use 'single quotes'"
     if "overwrite" in cause or "twice" in cause:
@@ -110,8 +112,6 @@ def _syntax_hint(cause: str, line: str, character: str) -> str:
         return "; write key = value"
     if cause == "Unclosed array":
         return "; a comma or ] is missing here or just above"
-    if "'\\n'" in cause or cause == "Unterminated string":
-        return '; close the quotes, or use """ for several lines'
     if re.search(r"=\s*[-+]?\d+[,. ]\d[\d,. ]*(#|$)", line):
         return "; write a number like 1500 or 2.5"
     if cause.startswith(("Invalid value", "Expected newline")):

@@ -3,13 +3,14 @@
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from clai_tui.config.documents import BYTE_ORDER_MARK, parse_toml
+from clai_tui.config.documents import BYTE_ORDER_MARK, parse_toml, value_at
 from clai_tui.config.errors import ConfigError, dotted
 from clai_tui.config.masking import Masker
 from clai_tui.config.models.values import Duration
@@ -148,18 +149,38 @@ def _item(value: Any) -> Any:
 
 
 def _rewritten(file: Path, text: str, change: Change, expected: dict[str, Any]) -> str:
+    """tomlkit mishandles some dotted keys and scattered tables, so each result is read back."""
+    for candidate in _candidates(text if text.endswith("\n") or not text else text + "\n", change, expected):
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(candidate) == expected:
+                return candidate
+    raise ConfigError(file, None, f"{dotted(change.path)} cannot be changed safely; edit the file by hand")
+
+
+def _candidates(text: str, change: Change, expected: dict[str, Any]) -> Iterator[str]:
+    in_place = _through_tomlkit(text, change)
+    yield _above_heading_comment(text, in_place)
+    yield in_place
+    # Failing that, write a table around the key afresh, if no comment is lost by it.
+    comments = Counter(re.findall("#.*", text))
+    for depth in range(len(change.path), 0, -1):
+        table = change.path[:depth]
+        without = _through_tomlkit(text, Change(table, action="unset"))
+        afresh = _through_tomlkit(without, Change(table, value_at(expected, table)))
+        if comments <= Counter(re.findall("#.*", afresh)):
+            yield afresh
+
+
+def _through_tomlkit(text: str, change: Change) -> str:
+    """`text` itself if tomlkit cannot do it."""
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
     with suppress(TOMLKitError, ValueError):
-        document = tomlkit.parse(text if text.endswith("\n") or not text else text + "\n")
+        document = tomlkit.parse(text)
         _apply(document, change, _item(change.value))
-        result = document.as_string()
-        for candidate in (_above_heading_comment(text, result), result):
-            with suppress(tomllib.TOMLDecodeError):
-                if tomllib.loads(candidate) == expected:
-                    return candidate
-    raise ConfigError(file, None, f"{dotted(change.path)} cannot be changed safely; edit the file by hand")
+        return document.as_string()
+    return text
 
 
 def _above_heading_comment(before: str, after: str) -> str:

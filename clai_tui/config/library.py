@@ -13,10 +13,12 @@ from clai_tui.config.names import is_name
 from clai_tui.config.paths import Paths
 from clai_tui.config.watched_file import WatchedFile
 from clai_tui.config.widening import agent_widening
+from clai_tui.protocol.runs import MAIN_AGENT
 
 
 def teammates(workspace: WorkspaceSettings) -> list[str]:
-    return [name for name, member in workspace.team.items() if member.enabled and is_name(name)]
+    team = workspace.team.items()
+    return [name for name, member in team if member.enabled and is_name(name) and name != MAIN_AGENT]
 
 
 class Library:

@@ -193,7 +193,7 @@ class LiveConfig:
             stale.update(n for n, s in self.states.items() if s.errors or agents & s.agents())
         news: dict[str | None, None] = {None: None} if home_changed else {}
         while stale:
-            altered = [name for name in sorted(stale) if self._evaluate(name)]
+            altered = [name for name in sorted(stale, key=self._arrival) if self._evaluate(name)]
             news.update(dict.fromkeys(altered))
             stale = self._dependents(set(altered)) if altered else set()
         for name in news:
@@ -202,6 +202,10 @@ class LiveConfig:
                     listener(name)
                 except Exception:
                     log.exception("a listener failed on changed settings")
+
+    def _arrival(self, name: str) -> tuple[bool, str]:
+        """Of two workspaces that overlap, the one that worked before goes on working."""
+        return name not in self.states or self.states[name].accepted is None, name
 
     def _take_home(self) -> None:
         document, self.home_errors = self.home_file.document, self.home_file.errors

@@ -46,12 +46,19 @@ def validated(
     """Raises what `text` would newly break. A provider that was missing before does not bar other edits."""
     if len(text.encode()) > LARGEST_FILE:
         raise UsageError(f"not saved: {watched.path} would be larger than the limit of 1 MB")
-    document = parse(watched.path, text, watched.model)
-    if errors := _cross_check(config, file, document):
-        before = _cross_check(config, file, watched.document) if watched.document else []
-        for error in errors:
-            if error.message not in {old.message for old in before}:
-                raise error
+    try:
+        document = parse(watched.path, text, watched.model)
+        if errors := _cross_check(config, file, document):
+            before = _cross_check(config, file, watched.document) if watched.document else []
+            for error in errors:
+                if error.message not in {old.message for old in before}:
+                    raise error
+    except ConfigError as error:
+        if error.file != watched.path:
+            raise
+        # The line would be that of a text which is not on disk.
+        old = next((old for old in watched.errors if old.message == error.message), None)
+        raise old or ConfigError(error.file, None, f"not saved: {error.message}") from None
     return document
 
 

@@ -42,6 +42,8 @@ class _Stored(Struct, forbid_unknown_fields=True):
     values: dict[str, str] = msgspec.field(default_factory=dict)
     in_keyring: list[str] = msgspec.field(default_factory=list)
     """Keyrings cannot list their entries, and asking one that holds nothing would be slow for nothing."""
+    use_keyring: bool = True
+    """False once the runtime may start as a service."""
 
 
 class Secrets:
@@ -82,12 +84,12 @@ class Secrets:
         value = _checked(name, value)
         async with self._lock:
             stored = self._read()
-            # Once secrets are in the file, the runtime may be a service that starts with no keyring.
-            in_keyring = not stored.values and await self._put_in_keyring(name, value)
+            in_keyring = stored.use_keyring and await self._put_in_keyring(name, value)
             was_in_keyring = name in stored.in_keyring
             stored.in_keyring = [other for other in stored.in_keyring if other != name]
             if in_keyring:
                 stored.in_keyring.append(name)
+                stored.values.pop(name, None)
             else:
                 stored.values[name] = value
             await self._write(stored)
@@ -112,16 +114,15 @@ class Secrets:
             self._note_unreachable()
 
     async def move_to_file(self) -> list[str]:
-        """For a service, which starts with the keyring locked. Moves all or none, and returns their names."""
+        """For a service, which starts with the keyring locked. Moves all or none; later secrets follow."""
         async with self._lock:
             self._stored = self._read()
             found = await self._from_keyring()
             if missing := [name for name in self._stored.in_keyring if name not in found]:
                 raise ClaiError(_unreachable(missing))
-            if found:
-                await self._write(_Stored({**self._stored.values, **found}))
-                self._values.update(found)
-                self.problem = None
+            await self._write(_Stored({**self._stored.values, **found}, use_keyring=False))
+            self._values.update(found)
+            self.problem = None
             for name in found:
                 await self._drop_from_keyring(name)
             return sorted(found)
