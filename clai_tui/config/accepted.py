@@ -41,6 +41,9 @@ class Records:
         record = Record(ascii(str(folder)), text, doubted)
         replace_file(self._folder / name, msgspec.json.encode(record), durable=durable)
 
+    def names(self) -> list[str]:
+        return [file.name for file in self._folder.glob("[!.]*")]
+
     def forget(self, name: str) -> None:
         with suppress(OSError):
             (self._folder / name).unlink()

@@ -134,12 +134,18 @@ def _zone_mistakes(name: str) -> Iterator[Mistake]:
         yield ("timezone",), f'unknown timezone "{name[:80]}"; {hint}'
 
 
+def _invisible(text: str) -> str | None:
+    return next((f"U+{ord(c):04X}" for c in text if not (c.isascii() or c.isprintable())), None)
+
+
 def _list_mistakes(grants: Grants, table: KeyPath) -> Iterator[Mistake]:
     for key in (*Grants.__struct_fields__, "allow", "ask", "block"):
         for position, item in enumerate(getattr(grants, key, None) or ()):
             path = (*table, key, position)
             if not item.strip() or "\0" in item:
                 yield path, f"{dotted(path)} has an item that is empty or holds a NUL; remove it"
+            elif key in ("ask", "block", "deny_hosts") and (odd := _invisible(item)):
+                yield path, f"{dotted(path)} would never match: an item has the invisible character {odd}"
             elif key in ("env", "secrets") and not is_variable_name(item):
                 yield path, f'{dotted(path)} takes names of variables, such as "GH_TOKEN", without values'
             elif key.endswith("_hosts") and not is_host_pattern(item):

@@ -100,6 +100,8 @@ def _syntax_hint(cause: str, line: str, character: str) -> str:
         return "; write true or false, in lower case"
     if re.search(r"=\s*off\s*(#|$)", line, re.IGNORECASE):
         return '; write false for a switch, or "off" in quotes for a mode'
+    if line.lstrip().startswith("```"):
+        return "; remove the ``` lines that came with the pasted text"
     if line.lstrip().startswith(("//", ";")):
         return "; a comment starts with #"
     if "'\\n'" in cause or cause == "Unterminated string":

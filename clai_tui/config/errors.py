@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import normalize
 
+from clai_tui.config.pasted_keys import without_keys
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.plain_text import exact
 
@@ -14,7 +16,7 @@ class ConfigError(UsageError):
     def __init__(self, file: Path, line: int | None, message: str) -> None:
         self.file = file
         self.line = line
-        self.message = exact(message)
+        self.message = exact(without_keys(message))
         super().__init__(f"{exact(str(file))}{f':{line}' if line else ''}: {self.message}")
 
 
@@ -26,7 +28,7 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_lower_case = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word[:100].lower(), by_lower_case, n=1, cutoff=0.65)
+    matches = get_close_matches(normalize("NFKC", word[:100]).lower(), by_lower_case, n=1, cutoff=0.65)
     return by_lower_case[matches[0]] if matches else None
 
 

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -24,6 +23,7 @@ from clai_tui.config.paths import Paths
 from clai_tui.config.places import adoption_problem, place_of
 from clai_tui.config.watched_file import Stamp, WatchedFile, is_recent, stamp_of
 from clai_tui.config.workspace_state import WorkspaceState
+from clai_tui.config.zones import zone_named
 from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import ClaiError, Conflict, NotFound
 from clai_tui.protocol.plain_text import exact
@@ -83,6 +83,8 @@ class LiveConfig:
         self.home_file.refresh()
         self._take_home()
         self.refresh()
+        for name in set(self._records.names()).difference(self.states):
+            self._forget(name)
 
     def home(self) -> HomeSettings:
         self.sync(())
@@ -214,11 +216,16 @@ class LiveConfig:
         if not self.home_errors:
             self._home = document.settings if document else HomeSettings()
 
+    def _forget(self, name: str) -> None:
+        # While the folder of all workspaces is out of reach, none of them is known to be gone.
+        if not self._read_only and os.access(self._root, os.R_OK | os.X_OK):
+            self._records.forget(name)
+
     def _reread(self, name: str) -> bool:
         place, state = place_of(self._root, name), self.states.get(name)
         if place is None:
-            if state and not self._read_only:
-                self._records.forget(name)
+            if state:
+                self._forget(name)
             return self.states.pop(name, None) is not None
         if state and state.place == place:
             changed = state.file.refresh()
@@ -250,7 +257,7 @@ class LiveConfig:
             state.folder,
             settings,
             team_of(settings, self.agents.last_valid(teammates(settings))),
-            self._zone(settings.timezone),
+            zone_named(settings.timezone),
             str(state.errors[0]) if state.errors else None,
             state.unconfirmed,
         )
@@ -275,19 +282,3 @@ class LiveConfig:
         # Only those that count, so that a cycle stops the workspace that would close it and no other.
         state = self.states.get(name)
         return state.accepted.settings.schedules if state and state.accepted else None
-
-    def _zone(self, name: str | None) -> ZoneInfo:
-        with suppress(KeyError, ValueError, OSError):
-            if name:
-                return ZoneInfo(name)
-        return self._machine_zone
-
-    @cached_property
-    def _machine_zone(self) -> ZoneInfo:
-        from tzlocal import get_localzone
-
-        try:
-            return get_localzone()
-        except (LookupError, ValueError, OSError) as error:
-            log.warning("using UTC, as the machine's timezone is unknown: %s", error)
-            return ZoneInfo("UTC")

@@ -2,6 +2,8 @@
 
 import re
 
+from clai_tui.config.masking import MASK
+
 KEY_ADVICE = (
     "keys do not belong in settings files: store it with `clai provider login`, "
     "or name a variable or a stored secret that holds it"
@@ -18,6 +20,10 @@ _KNOWN_SHAPES = (
 
 def looks_like_key(text: str) -> bool:
     return re.search(_KNOWN_SHAPES, text) is not None
+
+
+def without_keys(text: str) -> str:
+    return re.sub(rf"(?:{_KNOWN_SHAPES})[\w-]*", MASK, text)
 
 
 def has_password(url: str) -> bool:

@@ -28,7 +28,7 @@ def create(config: LiveConfig, command: CreateWorkspace) -> None:
         raise UsageError(f'there is already a workspace "{command.name}"')
     file, changes = SettingsFile("workspace", command.name), _first_settings(command)
     refuse_keys(changes, config.secret_values())
-    config.sync(())
+    config.sync([command.name])
     unwritten = WatchedFile(config.paths.workspace_file(command.name), WorkspaceSettings)
     validated(config, file, unwritten, edited(unwritten.path, workspace_template(), changes))
     folder = None if command.folder is None else _adoptable(config, command.folder)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,14 @@ def test_removing_moves_to_the_trash_and_a_namesake_inherits_nothing(files):
     assert {place.parent for place in places} == {files.paths.trash} and files.config.known == {}
     with pytest.raises(NotFound):
         remove(files.config, "web")
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_name_is_free_again_once_its_folder_is_deleted_by_hand(files, restart):
+    create(files.config, CreateWorkspace("web", title="Old"))
+    shutil.rmtree(files.paths.workspaces / "web")
+    create(files.restart() if restart else files.config, CreateWorkspace("web"))
+    assert (files.workspace("web").problem, files.workspace("web").settings.title) == (None, "")
 
 
 def test_removing_an_adopted_workspace_leaves_its_files_and_forgets_its_confirmation(files, project):
