@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from clai_tui.client.fleet_view import fold_request
 from clai_tui.protocol.events import (
     Delta,
@@ -18,6 +20,20 @@ from clai_tui.protocol.messages import Message
 from clai_tui.protocol.runs import Run
 
 _LIVE_OUTPUT_CHARACTERS = 8000
+
+
+def fold_skipped(runs: Iterable[Run]) -> list[Run]:
+    """A check that finds nothing every minute is one run with a count, not a thousand. Oldest first."""
+    folded: list[Run] = []
+    skips: dict[tuple[str | None, str | None], Run] = {}
+    for run in runs:
+        if run.status != "skipped":
+            folded += (*skips.values(), run)
+            skips.clear()
+        else:
+            earlier = skips.pop((run.schedule, run.error), None)
+            skips[run.schedule, run.error] = replace(run, count=run.count + earlier.count) if earlier else run
+    return [*folded, *skips.values()]
 
 
 @dataclass
@@ -68,6 +84,10 @@ class Timeline:
             self._keep(message)
 
     @property
+    def size(self) -> int:
+        return sum(map(len, self.messages.values()))
+
+    @property
     def oldest_message(self) -> int | None:
         return min((min(messages) for messages in self.messages.values()), default=None)
 
@@ -78,7 +98,7 @@ class Timeline:
 
     def forget_older(self, keep: int) -> None:
         """Bound the memory of a view left open for weeks. What goes can be paged in again."""
-        if sum(map(len, self.messages.values())) <= 2 * keep:
+        if self.size <= 2 * keep:
             return
         everything = (message for messages in self.messages.values() for message in messages.values())
         kept = sorted(everything, key=lambda message: message.id)[-keep:]

@@ -20,7 +20,7 @@ from clai_tui.ui.look import THEME, roles
 from clai_tui.ui.main_screen import MainScreen
 from clai_tui.ui.wording import Clock
 
-_CLEAN_UP_SECONDS = 3
+_CLEAN_UP_SECONDS = 10
 
 
 class ClaiApp(App[None]):
@@ -80,6 +80,8 @@ def _exit_with_terminal() -> None:
     hangup = select.poll()
     hangup.register(sys.stdin, select.POLLHUP)
     hangup.poll()
+    for stream in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     os.kill(os.getpid(), signal.SIGHUP)  # lets a caller that handles it clean up
     time.sleep(_CLEAN_UP_SECONDS)
     os._exit(1)

@@ -6,6 +6,8 @@ from textual.widget import Widget
 from clai_tui.ui.actions import ACTIONS, key_name
 from clai_tui.ui.look import fit
 
+_ALWAYS_SHOWN = ("fleet", "close", "help")
+
 
 class Footer(Widget):
     ALLOW_SELECT = False
@@ -27,9 +29,10 @@ class Footer(Widget):
             hints[actions[id].label] = Text.assemble(
                 (key_name(key), "key"), (f" {actions[id].label}", "muted")
             )
-        last = hints.pop("help", Text())
+        last = Text("  ").join(hints.pop(label) for label in _ALWAYS_SHOWN if label in hints)
         shown = Text()
         for text in hints.values():
-            if shown.cell_len + text.cell_len + last.cell_len + 3 <= self.size.width:
-                shown += text + "  "
+            if shown.cell_len + text.cell_len + last.cell_len + 3 > self.size.width:
+                break
+            shown += text + "  "
         return fit(shown, last, self.size.width)

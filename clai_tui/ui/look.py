@@ -7,7 +7,8 @@ from rich.theme import Theme as Roles
 from textual.color import Color
 from textual.theme import Theme
 
-from clai_tui.protocol.plain_text import one_line
+from clai_tui.protocol.plain_text import one_line, printable
+from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import key_for
 
 THEME = Theme(
@@ -86,9 +87,18 @@ def state(name: str) -> Text:
     return Text(f"{symbol} {name}", role)
 
 
+def outcome(run: Run) -> Text:
+    return Text.assemble(state(run.outcome), (f" ×{run.count}" if run.count > 1 else "", "muted"))
+
+
 def line(text: str, role: str = "") -> Text:
     """Outside text as one literal line."""
     return Text(one_line(text, 400), role, no_wrap=True, overflow="ellipsis")
+
+
+def passage(text: str, role: str = "") -> Text:
+    """Outside text as literal lines."""
+    return Text.assemble((printable(text), role), overflow="fold")
 
 
 def fit(left: Text, right: Text, width: int, fill: str = " ", role: str = "") -> Text:

@@ -32,6 +32,9 @@ class Rows(OptionList):
     def selected(self) -> str | None:
         return option.id if (option := self.highlighted_option) else None
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("scroll_left", "scroll_right")  # their keys are the owner's
+
     def show(self, rows: dict[str, Text]) -> None:
         if list(rows.items()) == self._shown:
             return

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from rich.console import RenderableType
 from rich.text import Text
 
-from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.chat.blocks import MOST_CHARACTERS, MOST_LINES, Block, split
 from clai_tui.ui.chat.markdown import MarkdownBlock
+from clai_tui.ui.look import passage
 
 Gutter = tuple[str, str]
 """What starts each line, and its role."""
@@ -31,7 +31,7 @@ def draw_markdown(width: int, block: Block) -> RenderableType:
 
 
 def draw_text(width: int, text: str, role: str) -> Text:
-    return Text(printable(text), role, overflow="fold")
+    return passage(text, role)
 
 
 def markdown_entries(key: str, text: str) -> Iterator[Entry]:

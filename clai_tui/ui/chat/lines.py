@@ -8,17 +8,17 @@ from rich.text import Text
 
 from clai_tui.protocol.messages import ToolCall, ToolResult
 from clai_tui.protocol.runs import Run
-from clai_tui.ui.look import MARKS, Mark, fit, line, state
+from clai_tui.ui.look import MARKS, Mark, fit, line, outcome
 from clai_tui.ui.wording import count, origin, spend
 
 _SUBJECTS = ("command", "task", "pattern", "path", "url", "query", "question", "host", "summary", "name")
 
 
-def draw_header(width: int, run: Run, time: str, repeats: int) -> Text:
+def draw_header(width: int, run: Run, time: str) -> Text:
     left = Text.assemble(("── ", "faint"), line(origin(run), "bold"), (f" · {time} ", "muted"))
     if run.status in ("skipped", "missed") and run.error:
         left += Text.assemble(("· ", "muted"), line(run.error, "muted"), " ")
-    right = Text.assemble(" ", state(run.outcome), (f" ×{repeats}" if repeats > 1 else "", "muted"))
+    right = Text.assemble(" ", outcome(run))
     if run.usage.tokens:
         right.append(f" · {spend(run.usage)}", "muted")
     return fit(left, right, width, "─", "faint")
@@ -26,7 +26,9 @@ def draw_header(width: int, run: Run, time: str, repeats: int) -> Text:
 
 def draw_thinking(width: int, glimpse: str, expanded: bool) -> Text:
     left = Text.assemble((f"{_arrow(expanded)} thinking ", "muted"))
-    return fit(left if expanded else left + line(glimpse, "faint"), Text(), width)
+    return fit(
+        left if expanded else left + Text.assemble(line(glimpse, "muted"), style="italic"), Text(), width
+    )
 
 
 def draw_call(

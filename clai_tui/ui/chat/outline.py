@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clai_tui.client.timeline import Draft, Timeline
+from clai_tui.client.timeline import Draft, Timeline, fold_skipped
 from clai_tui.protocol.messages import Image, Message, Thinking, ToolCall, ToolResult
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.chat.blocks import Blocks
@@ -57,7 +57,7 @@ class Outline:
             for run_id in timeline.changed:
                 self._bodies.pop(run_id, None)
             timeline.changed.clear()
-            self._runs = [(run, self._group(run, repeats)) for run, repeats in self._folded_runs()]
+            self._runs = [(run, self._group(run)) for run in fold_skipped(timeline.shown_runs())]
         growing, self._growing = self._growing, {}
         entries: list[Entry] = []
         for run, group in self._runs:
@@ -66,21 +66,9 @@ class Outline:
                 self._add_draft(entries, run, draft, growing)
         return entries[1:]  # without the gap above the first header
 
-    def _folded_runs(self) -> list[tuple[Run, int]]:
-        """A check that finds nothing every minute is one line, not a thousand."""
-        folded: list[tuple[Run, int]] = []
-        for run in self._timeline.shown_runs():
-            repeats = run.count
-            if folded and run.status == "skipped":
-                last = folded[-1][0]
-                if (last.status, last.schedule, last.error) == (run.status, run.schedule, run.error):
-                    repeats += folded.pop()[1]
-            folded.append((run, repeats))
-        return folded
-
-    def _group(self, run: Run, repeats: int) -> list[Entry]:
+    def _group(self, run: Run) -> list[Entry]:
         time = self._clock.when(run.created_at)
-        header = [_gap(run.id), Entry(run.id, draw_header, (run, time, repeats), run=run.id, selectable=True)]
+        header = [_gap(run.id), Entry(run.id, draw_header, (run, time), run=run.id, selectable=True)]
         folded_at_first = run.status in ("skipped", "missed") and not self._timeline.only_run
         if folded_at_first != (run.id in self._expanded):
             return header
@@ -134,10 +122,14 @@ class Outline:
         if expanded:
             yield from text_entries(f"{call.id}:input", spelled_out(call), "busy", OUTPUT)
             yield from text_entries(f"{call.id}:output", output, "muted", OUTPUT)
-        elif not result or (run.finished and not run.model and not run.usage.tokens and call.name == "bash"):
-            # What is running, and what a schedule with no model printed.
+        elif not result or self._has_no_model(run):
             last_lines = (line[:_GLIMPSE] for line in output.splitlines()[-_LIVE_LINES:])
             yield from text_entries(f"{call.id}:output", "\n".join(last_lines), "muted", OUTPUT)
+
+    def _has_no_model(self, run: Run) -> bool:
+        """Then what its command printed is its whole result."""
+        roles = (message.role for message in self._timeline.messages[run.id].values())
+        return all(role not in ("user", "assistant") for role in roles)
 
     def _ending(self, run: Run, said: set[str]) -> Iterator[Entry]:
         if not run.finished:

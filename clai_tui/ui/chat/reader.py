@@ -69,6 +69,9 @@ class Reader(Widget, can_focus=True):
     def moved(self, first_entry: int) -> None:
         """Called with the index of the first entry in view, whenever that may have changed."""
 
+    def reached_top(self) -> None:
+        """Called when a person scrolls up to the first line, or tries to go beyond."""
+
     # Drawing
 
     def _lines(self, index: int) -> list[Strip]:
@@ -148,6 +151,8 @@ class Reader(Widget, can_focus=True):
             top = self._places[0]
             way = islice(self._after(top), lines + 1) if lines > 0 else islice(self._before(top), -lines)
             self._top = [top, *way][-1]
+            if lines < 0 and self._top == Place(0, 0):
+                self.reached_top()
             self._lay_out()
 
     def _select_next(self, direction: int) -> bool:
@@ -169,6 +174,7 @@ class Reader(Widget, can_focus=True):
 
     def action_top(self) -> None:
         self._top = Place(0, 0)
+        self.reached_top()
         self._lay_out()
 
     def action_bottom(self) -> None:

@@ -39,6 +39,7 @@ class Transcript(Reader):
         self._follower: Follower | None = None
         self._loading = False
         self._was_following = True
+        self._kept = _KEPT_MESSAGES
         self.timeline = Timeline(run)
         self._outline = Outline(self.timeline, link.clock)
 
@@ -52,7 +53,7 @@ class Transcript(Reader):
 
     def follow(self, workspace: str | None) -> None:
         self.on_unmount()
-        self._workspace = workspace
+        self._workspace, self._kept = workspace, _KEPT_MESSAGES
         self.timeline = Timeline()
         self._outline = Outline(self.timeline, self._link.clock)
         self.show([])
@@ -68,7 +69,7 @@ class Transcript(Reader):
             self.timeline.apply(event)
         if not all(isinstance(event, Delta) for event in batch):
             if self.following:
-                self.timeline.forget_older(_KEPT_MESSAGES)
+                self.timeline.forget_older(self._kept)
             self.post_message(self.Changed())
         self.show(self._outline.entries() or self._nothing_yet())
 
@@ -89,10 +90,16 @@ class Transcript(Reader):
         if self._was_following != self.following:
             self._was_following = self.following
             self.post_message(self.Changed())
-        near_top = first_entry < (1 if self.following else _LOAD_WITHIN_ENTRIES)
-        # While following, a screen of folded runs must not pull in the whole history.
-        room = not self.following or sum(map(len, self.timeline.messages.values())) < _KEPT_MESSAGES
-        if near_top and room and self.timeline.more and not self._loading and not self._link.lost:
+        unfilled = first_entry == 0 and self.timeline.size < _KEPT_MESSAGES
+        if unfilled or (not self.following and first_entry < _LOAD_WITHIN_ENTRIES):
+            self._page_back()
+
+    def reached_top(self) -> None:
+        self._kept = self.timeline.size + _KEPT_MESSAGES
+        self._page_back()
+
+    def _page_back(self) -> None:
+        if self.timeline.more and not self._loading and not self._link.lost:
             self._loading = True
             self._link.attempt(self._load_older, self)
 
@@ -105,10 +112,6 @@ class Transcript(Reader):
         if timeline is self.timeline and before == timeline.oldest_message:
             timeline.add_older(page)
             self.show(self._outline.entries())
-
-    def action_top(self) -> None:
-        super().action_top()
-        self.moved(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "open_task":

@@ -16,14 +16,13 @@ from textual.widgets import Static
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.fleet import FileEntry, ScheduleInfo
-from clai_tui.protocol.plain_text import printable
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.chat.transcript import RunWindow
 from clai_tui.ui.drawer.preview import PreviewWindow
-from clai_tui.ui.drawer.tabs import Item, is_paused, key_of, row, tabs
+from clai_tui.ui.drawer.tabs import Item, condensed, is_paused, key_of, row, tabs
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import line
+from clai_tui.ui.look import line, passage
 from clai_tui.ui.rows import Rows
 
 _RECHECK_SECONDS = 2
@@ -57,8 +56,12 @@ class Drawer(Vertical):
     def on_mount(self) -> None:
         self._link.changed.subscribe(self, self._fleet_changed)
         self.run_worker(self._keep_fresh())
-        # Files, and edits by hand, change no card.
-        self.set_interval(_RECHECK_SECONDS, self._stale.set)
+        self.set_interval(_RECHECK_SECONDS, self._recheck)
+
+    def _recheck(self) -> None:
+        """Files, edits by hand and a helper's progress change no card."""
+        if not self._items or not all(isinstance(i, Run) and i.finished for i in self._items.values()):
+            self._stale.set()
 
     def show(self, workspace: str | None) -> None:
         self.display = workspace is not None
@@ -85,10 +88,10 @@ class Drawer(Vertical):
             wanted = (self._workspace, self._tab, self._folder)
             if self._workspace and not self._link.lost:
                 try:
-                    items = list(await self._link.call(self._tab.listing(self._workspace, self._folder)))
+                    items = condensed(await self._link.call(self._tab.listing(self._workspace, self._folder)))
                     note = Text() if items else self._tab.empty
                 except ClaiError as error:
-                    items, note = [], Text(printable(str(error)), "error")
+                    items, note = [], passage(str(error), "error")
                 if wanted == (self._workspace, self._tab, self._folder):
                     self._list(items, note)
 

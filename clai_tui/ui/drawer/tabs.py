@@ -1,23 +1,25 @@
 """What each tab of the drawer lists, and how a row of it reads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.text import Text
 
+from clai_tui.client.timeline import fold_skipped
 from clai_tui.protocol import commands
 from clai_tui.protocol.fleet import AgentInfo, FileEntry, ScheduleInfo
 from clai_tui.protocol.runs import Run
-from clai_tui.ui.look import MARKS, fit, hint, line, state
+from clai_tui.ui.look import MARKS, fit, hint, line, outcome
 from clai_tui.ui.wording import Clock, origin, short_number
 
 Item = AgentInfo | Run | ScheduleInfo | FileEntry
+_MOST_RUNS = 500
 
 
 class Tab(NamedTuple):
     title: str
-    listing: Callable[[str, str], commands.Command[Sequence[Item]]]
+    listing: Callable[[str, str], commands.Command[Any]]
     """From the workspace and the open folder."""
     empty: Text
 
@@ -33,7 +35,9 @@ def tabs() -> list[Tab]:
             "Tasks", lambda w, _: commands.ListRuns(w, tasks=True), advice("Nothing delegated yet.", teammate)
         ),
         Tab(
-            "Runs", lambda w, _: commands.ListRuns(w), advice("No runs yet. Write in the chat to start one.")
+            "Runs",
+            lambda w, _: commands.ListRuns(w, limit=_MOST_RUNS),
+            advice("No runs yet. Write in the chat to start one."),
         ),
         Tab(
             "Schedules",
@@ -42,6 +46,11 @@ def tabs() -> list[Tab]:
         ),
         Tab("Files", commands.ListFiles, advice("No files here. Ask the agent to write one.")),
     ]
+
+
+def condensed(items: list[Item]) -> list[Item]:
+    runs = [item for item in reversed(items) if isinstance(item, Run)]
+    return [*reversed(fold_skipped(runs))] if runs else items
 
 
 def key_of(item: Item) -> str:
@@ -55,7 +64,7 @@ def row(item: Item, width: int, clock: Clock) -> Text:
         case Run():
             name = line(item.agent if item.parent else origin(item), "bold")
             left = Text.assemble(name, (f" · {clock.when(item.created_at)}", "muted"))
-            lines = [fit(left, state(item.outcome), width), line(item.summary or item.title, "muted")]
+            lines = [fit(left, outcome(item), width), line(item.summary or item.title, "muted")]
         case ScheduleInfo():
             lines = _schedule(item, width, clock)
         case FileEntry():

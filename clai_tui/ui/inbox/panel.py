@@ -4,6 +4,7 @@ The keys work only while the panel has the focus, which a person must give it, a
 as it shows another request. So no key meant for something else decides anything.
 """
 
+import time
 from functools import partial
 from typing import ClassVar, Literal
 
@@ -21,6 +22,8 @@ from clai_tui.ui.inbox.request_text import WANTS, RequestText
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import line
 
+_SECONDS_TO_NOTICE = 1
+
 
 class RequestPanel(VerticalScroll, can_focus=False):
     BINDINGS: ClassVar[list[BindingType]] = bindings("Request")
@@ -36,6 +39,8 @@ class RequestPanel(VerticalScroll, can_focus=False):
         self._way_back = way_back
         self._entry_key = entry_key
         self._body = Static()
+        self._decided = ""
+        self._readable_at = 0.0
         self.request: Request | None = None
 
     def compose(self) -> ComposeResult:
@@ -45,6 +50,9 @@ class RequestPanel(VerticalScroll, can_focus=False):
         if request == self.request:
             return
         self.action_leave()
+        gone = self.request and self.request.id not in self._link.fleet.inbox
+        if request and self.request and gone and self.request.id != self._decided:
+            self._readable_at = time.monotonic() + _SECONDS_TO_NOTICE
         self.request = request
         if request:
             who = " · ".join(filter(None, (request.workspace, request.agent)))
@@ -87,7 +95,9 @@ class RequestPanel(VerticalScroll, can_focus=False):
         return action != "answer" or request.kind in ("question", "budget")
 
     def action_approve(self, scope: Scope) -> None:
-        if self.scroll_y < self.max_scroll_y:
+        if time.monotonic() < self._readable_at:
+            self._link.tell("That request was settled elsewhere. This is another one.")
+        elif self.scroll_y < self.max_scroll_y:
             self.scroll_page_down(animate=False)
             self._link.tell("There is more to read. Approve once you are at the end.")
         elif self.request:
@@ -109,6 +119,7 @@ class RequestPanel(VerticalScroll, can_focus=False):
         text: str = "",
         scope: Scope = "once",
     ) -> None:
+        self._decided = request.id
         await self._link.call(Decide(request.id, decision, self._link.person, scope, text))
 
     async def _deny(self, request: Request) -> None:

@@ -11,8 +11,8 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from clai_tui.protocol.errors import ClaiError
-from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.actions import bindings
+from clai_tui.ui.look import passage
 from clai_tui.ui.window import Window
 
 R = TypeVar("R")
@@ -69,7 +69,7 @@ class Form(Window[R]):
 
     def contents(self) -> Iterable[Widget]:
         if self._intro:
-            yield Static(Text(printable(self._intro)), classes="intro")
+            yield Static(passage(self._intro), classes="intro")
         for field, entry in zip(self._fields.values(), self._inputs, strict=True):
             yield from (Static(Text(field.label), classes="label"), entry, self._notes[field.name])
         self._status.display = False
@@ -84,13 +84,13 @@ class Form(Window[R]):
 
     async def _preview(self, field: Field, value: str) -> None:
         try:
-            note = Text(printable(await field.preview(value)) if field.preview and value else "", "good")
+            note = passage(await field.preview(value) if field.preview and value else "", "good")
         except ClaiError as error:
-            note = Text(printable(str(error)), "muted")
+            note = passage(str(error), "muted")
         self._notes[field.name].update(note)
 
     def _say(self, words: str, role: str) -> None:
-        self._status.update(Text(printable(words), role))
+        self._status.update(passage(words, role))
         self._status.display = True
         self.call_after_refresh(self._status.scroll_visible, animate=False)
 

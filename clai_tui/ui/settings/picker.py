@@ -9,9 +9,8 @@ from textual.binding import BindingType
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.actions import bindings
-from clai_tui.ui.look import line
+from clai_tui.ui.look import line, passage
 from clai_tui.ui.rows import Rows
 from clai_tui.ui.settings.form import TextField
 from clai_tui.ui.window import Window
@@ -44,7 +43,7 @@ class Picker(Window[str]):
 
     def contents(self) -> Iterable[Widget]:
         if self._intro:
-            yield Static(Text(printable(self._intro)), classes="intro")
+            yield Static(passage(self._intro), classes="intro")
         yield TextField(placeholder="Pick one, or type your own" if self._own else "Type to narrow the list")
         yield self._rows
 
