@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncGenerator, Callable, Iterable
 from datetime import datetime
+from functools import partial
 
 import anyio
 
@@ -96,13 +97,10 @@ class Fleet:
             self._bus.publish(FleetChanged(status=status, cards=cards, removed=removed), [_TOPIC])
             await anyio.sleep(_BATCH_SECONDS)
             with anyio.move_on_after(_REFRESH_SECONDS):
-                await self._changed.until(
-                    lambda: (
-                        self._stale
-                        or self._unpublished
-                        or status.problems != tuple(filter(None, self._problems()))
-                    )
-                )
+                await self._changed.until(partial(self._differs_from, status))
+
+    def _differs_from(self, sent: Status) -> bool:
+        return bool(self._stale or self._unpublished) or sent != self.status()
 
     def _snapshot(self) -> FleetSnapshot:
         store = self._journal.store

@@ -36,7 +36,7 @@ class Journal:
         self.reactors: list[Callable[[DurableEvent], None]] = []
         """Called inside the event's transaction, so what they write is committed with it or not at all."""
         self.listeners: list[Callable[[DurableEvent], None]] = []
-        """Called once the event is committed. They must not write, or others would hear events out of order."""
+        """Called once the event is committed. They must not write: that would reorder events."""
         self.problem: str | None = None
         self.on_problem: Callable[[], None] = lambda: None
         self._open = False

@@ -56,6 +56,7 @@ class Runtime:
         self.journal = journal = Journal(self.store, clock)
         self.config = config = LiveConfig(paths)
         self.secrets = Secrets(paths)
+        config.secret_values = self.secrets.values
         self.known_secrets = KnownSecrets(config, self.secrets)
         masker = self.known_secrets.masker
         self.providers = Providers(self.secrets)
@@ -170,8 +171,8 @@ class Runtime:
         return settings.max_concurrent if settings else 1
 
     def _problems(self) -> list[str | None]:
-        own = (self.journal.problem, self.config.home_problem(), self.sandbox.problem, self.notifier.problem)
-        return [*own, *self._failed_parts.values()]
+        parts = (self.journal, self.secrets, self.sandbox, self.notifier)
+        return [self.config.home_problem(), *(part.problem for part in parts), *self._failed_parts.values()]
 
     def _settings_changed(self, workspace: str | None) -> None:
         self.services.config_changed.fire()

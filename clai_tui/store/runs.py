@@ -109,7 +109,8 @@ class Runs(Table[Run]):
     def with_tasks(self, runs: Collection[str]) -> list[Run]:
         return self.select(
             """WITH RECURSIVE family (id) AS (
-                SELECT value FROM json_each(?) UNION SELECT runs.id FROM runs JOIN family ON parent = family.id
+                SELECT value FROM json_each(?)
+                UNION SELECT runs.id FROM runs JOIN family ON parent = family.id
             ) SELECT body FROM family CROSS JOIN runs USING (id) ORDER BY n""",
             json.dumps(list(runs)),
         )

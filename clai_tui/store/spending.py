@@ -26,7 +26,7 @@ class Spending:
     def add(self, day: date, top: Run, model: str, usage: Usage) -> None:
         self.db.execute(
             f"""INSERT INTO spending VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET {_INCREASES}""",
+            ON CONFLICT (day, workspace, schedule, model, unattended) DO UPDATE SET {_INCREASES}""",
             (day.isoformat(), top.workspace, top.schedule or "", model, top.unattended, *astuple(usage)),
         )
 

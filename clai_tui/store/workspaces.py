@@ -20,8 +20,9 @@ class Workspaces:
 
     def set(self, name: str, column: Literal["chat", "unread", "flag"], value: str | bool | None) -> None:
         self.db.execute(
-            f"INSERT INTO workspaces (name, {column}) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2",
-            (name, value),
+            f"""INSERT INTO workspaces (name, {column}) VALUES (:name, :value)
+            ON CONFLICT (name) DO UPDATE SET {column} = :value""",
+            {"name": name, "value": value},
         )
 
     def retire(self, name: str, retired_name: str) -> None:
@@ -31,7 +32,7 @@ class Workspaces:
         self.db.execute("DELETE FROM requests WHERE task IS NULL AND workspace = ?", (name,))
         self.db.execute("UPDATE messages SET timeline = NULL WHERE timeline = ?", (name,))
         self.db.execute(
-            """UPDATE runs SET workspace = ?2,
-            body = CAST(json_set(CAST(body AS TEXT), '$.workspace', ?2) AS BLOB) WHERE workspace = ?1""",
-            (name, retired_name),
+            """UPDATE runs SET workspace = :new,
+            body = CAST(json_set(CAST(body AS TEXT), '$.workspace', :new) AS BLOB) WHERE workspace = :old""",
+            {"old": name, "new": retired_name},
         )

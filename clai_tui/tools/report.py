@@ -17,8 +17,9 @@ class ReportArguments(Arguments, frozen=True):
 class ReportTool(Tool[ReportArguments]):
     name = "report"
     description = (
-        "Give your verdict, before your final reply. quiet: nothing worth telling. done: the work is finished. "
-        "alert: a person should look now. blocked: you cannot go on without something. failed: it did not work."
+        "Give your verdict, before your final reply. quiet: nothing worth telling. "
+        "done: the work is finished. alert: a person should look now. "
+        "blocked: you cannot go on without something. failed: it did not work."
     )
     arguments = ReportArguments
     resumable = True
