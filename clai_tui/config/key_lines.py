@@ -5,11 +5,12 @@ import tomllib
 
 from clai_tui.config.errors import KeyPath
 
-_QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
-_MULTILINE = r'"""(?:[^"\\]|\\.|""?+(?!"))*+"{3,5}' + r"|'''.*?'{3,5}"
+# No possessive quantifiers: Python 3.11.2 matches them wrongly.
+_QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
+_MULTILINE = r'"""(?:[^"\\]|\\.|"(?!""))*"{3,5}' + r"|'''.*?'{3,5}"
 _KEY_PART = re.compile(rf"[ \t]*([\w-]+|{_QUOTED})[ \t]*")
 _SCALAR = re.compile(rf"{_MULTILINE}|{_QUOTED}|[^,\]}}#\n]+", re.DOTALL)
-_FILLER = re.compile(r"(?:[\s,]+|#[^\n]*)*+")
+_FILLER = re.compile(r"(?:[\s,]+|#[^\n]*)*")
 
 
 class KeyLines:
