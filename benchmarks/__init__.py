@@ -1,0 +1,1 @@
+"""Measures clai as its users meet it. Run `make bench`."""

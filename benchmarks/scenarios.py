@@ -1,0 +1,188 @@
+"""Each scenario yields rows of (what, value, unit, target or None), and checks that the work was done."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from statistics import median
+
+from benchmarks.rig import Failed, cpu_seconds, directive, megabytes, rig, settle, until
+from clai_tui.protocol import commands
+
+FORMATS = {"openai": "OpenAI", "anthropic": "Anthropic"}
+
+
+def launch():
+    for count in (1, 1000):
+        with rig() as clai:
+            first = clai.workspaces(count)[0]
+            clai.clai("start")
+            settle(clai.runtime)
+            times = []
+            for _ in range(5):
+                with clai.ui() as (_, started):
+                    clai.see(first)
+                    times.append(time.monotonic() - started)
+            yield f"Launch to the Fleet, {count:,} workspace{'s' * (count > 1)}", median(times), "s", 0.5
+
+
+def run():
+    with rig() as clai:
+        clai.warm_up()
+        yield "`clai run`, runtime up", median(clai.prompt()[0] for _ in range(9)), "s", 0.13
+        times = []
+        for _ in range(3):
+            clai.clai("stop")
+            times.append(clai.prompt()[0])
+        yield "`clai run`, cold", median(times), "s", None
+
+
+def chunks():
+    for kind, title in FORMATS.items():
+        with rig(kind) as clai:
+            runtime = clai.warm_up()
+
+            def cost(count, clai=clai, runtime=runtime):
+                before = cpu_seconds(runtime)
+                return clai.prompt(count)[1] + cpu_seconds(runtime) - before
+
+            fixed = median(cost(20) for _ in range(3))
+            for count in (20_000, 100_000):
+                each = (median(cost(count) for _ in range(3)) - fixed) / count * 1e6
+                target = 7 if kind == "openai" else None
+                yield f"CPU per chunk, headless, {count:,} chunks, {title}", each, "µs", target
+
+
+def ui_chunks():
+    with rig() as clai:
+        [name] = clai.workspaces(1)
+        clai.clai("start")
+        with clai.ui() as (ui, _):
+            clai.see(name)
+            clai.keys("Enter")
+            processes = ui, clai.runtime
+
+            def cost(count, rate=0):
+                tag, prompt = directive("text", count, rate)
+                settle(*processes)
+                clai.keys("-l", prompt)
+                clai.see(tag)
+                settle(*processes)
+                before = cpu_seconds(*processes)
+                clai.keys("Enter")
+                clai.see(f"ZZEND{tag}", every=0.2)
+                settle(*processes)
+                return (cpu_seconds(*processes) - before) / count * 1e6
+
+            cost(200)
+            yield "CPU per chunk, UI and runtime, 500 chunks at 100 a second", cost(500, 100), "µs", None
+            yield "CPU per chunk, UI and runtime, 20,000 chunks", cost(20_000), "µs", 42
+
+
+def steps(count=500):
+    with rig() as clai:
+        clai.warm_up()
+        tag, prompt = directive("steps", count)
+        started = clai.client.call(commands.StartRun(prompt, new_chat=True))
+        clai.client.call(commands.WaitRun(started.id))
+        shown = clai.client.call(commands.ShowRun(started.id))
+        outputs = [result.text for message in shown.messages for result in message.results]
+        if len(outputs) != count or not all(f"step {n}" in text for n, text in enumerate(outputs, 2)):
+            raise Failed(f"{len(outputs)} steps; the run ended {shown.status}: {shown.error or outputs[-1:]}")
+        gaps = [
+            (after["received"] - before["finished"]) * 1000 for before, after in pairwise(clai.requests(tag))
+        ]
+        for part, sample in (("all", gaps), ("first 10", gaps[:10]), ("last 10", gaps[-10:])):
+            yield f"Sandboxed step, {part} of {count}", median(sample), "ms", 19
+
+
+def _finish(clai, runtime, count, tag):
+    """Wait for this many runs to end well; returns them and the runtime's peak memory."""
+    peak = 0
+
+    def ended():
+        nonlocal peak
+        peak = max(peak, megabytes(runtime))
+        return sum("finished" in entry for entry in clai.requests(tag)) >= count
+
+    def all_runs():
+        runs = [run for run in clai.client.call(commands.ListRuns(limit=count)) if run.finished]
+        return len(runs) == count and runs
+
+    until(ended, "the model's requests", every=0.25)
+    # Ask the runtime seldom, since its CPU time is being counted.
+    until(
+        lambda: ended() and time.time() - max(e["finished"] for e in clai.requests(tag)) > 0.3, "quiet", 0.25
+    )
+    runs = until(all_runs, "the runs to end", every=0.25)
+    if bad := [run for run in runs if f"ZZEND{tag}" not in run.output]:
+        raise Failed(f"{len(bad)} runs are incomplete; one ended {bad[0].status}: {bad[0].error}")
+    return runs, peak
+
+
+def streams(count=50):
+    with rig() as clai:
+        names = clai.workspaces(count)
+        runtime = clai.warm_up()
+        tag, prompt = directive("text", 500, 50)
+        cpu, started = cpu_seconds(runtime), time.time()
+        for name in names:
+            clai.client.call(commands.StartRun(prompt, name))
+        runs, peak = _finish(clai, runtime, count, tag)
+        yield (
+            f"{count} streams of 10 s: wall",
+            max(r.finished_at for r in runs).timestamp() - started,
+            "s",
+            10.5,
+        )
+        yield f"{count} streams of 10 s: CPU", cpu_seconds(runtime) - cpu, "s", 2.1
+        yield f"{count} streams of 10 s: peak memory", peak, "MB", 114
+
+
+def idle():
+    for kind, title in FORMATS.items():
+        with rig(kind) as clai:
+            yield f"Idle runtime, {title}", megabytes(clai.warm_up()), "MB", 83 if kind == "openai" else None
+
+
+def workspaces(count=1000, seconds=10):
+    with rig() as clai:
+        clai.workspaces(count, '[schedules.daily]\nevery = "1d"\nprompt = "Look around."\n')
+        yield f"{count:,} workspaces: `clai start`", clai.clai("start")[1], "s", None
+        runtime = clai.warm_up()
+        if len(clai.client.call(commands.ListSchedules())) != count:
+            raise Failed("some workspaces did not load")
+        before = cpu_seconds(runtime)
+        time.sleep(seconds)
+        yield f"{count:,} idle workspaces: CPU", (cpu_seconds(runtime) - before) / seconds * 100, "%", None
+        yield f"{count:,} idle workspaces: memory", megabytes(runtime), "MB", None
+
+
+def schedules(count=200):
+    with rig() as clai:
+        clai.workspaces(count)
+        runtime = clai.warm_up()
+        tag, prompt = directive("text", 20)
+        due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=8)
+        clai.workspaces(count, f'[schedules.once]\nat = {due.isoformat()}\nprompt = "{prompt}"\n')
+        until(lambda: len(clai.client.call(commands.ListSchedules())) == count, "the schedules", every=0.25)
+        if datetime.now(UTC) > due:
+            raise Failed("the schedules were loaded after they were due")
+        runs, _ = _finish(clai, runtime, count, tag)
+        if len(requests := clai.requests(tag)) != count:
+            raise Failed(f"{count} schedules made {len(requests)} requests")
+        asked = max(entry["received"] for entry in requests)
+        what = f"{count} schedules due at once"
+        yield f"{what}: last one started", (max(r.started_at for r in runs) - due).total_seconds(), "s", None
+        yield f"{what}: last request at the model", asked - due.timestamp(), "s", None
+        yield (
+            f"{what}: last one finished",
+            (max(r.finished_at for r in runs) - due).total_seconds(),
+            "s",
+            None,
+        )
+
+
+SCENARIOS = {
+    scenario.__name__: scenario
+    for scenario in (launch, run, chunks, ui_chunks, steps, streams, idle, workspaces, schedules)
+}
