@@ -27,6 +27,12 @@ async def test_a_reply_is_streamed(ask, kind):
     assert reply.usage.input_tokens > 10 and reply.usage.unpriced_tokens == reply.usage.tokens
 
 
+async def test_earlier_turns_are_read(ask, kind):
+    earlier = [message("user", "Name your dog."), message("assistant", "My dog is called Rex.")]
+    reply = await ask(*earlier, message("user", "What is your dog called?"), kind=kind, max_output_tokens=24)
+    assert "Rex" in text_of(reply)
+
+
 async def test_a_tool_is_called_and_its_result_used(ask, kind):
     question = message("user", "What is the weather in Paris?")
     options = {"kind": kind, "tools": [WEATHER], "max_output_tokens": 48}

@@ -66,8 +66,7 @@ def _assistant_items(parts: list[Part]) -> list[dict[str, Any]]:
     phase: dict[str, Any] = {}
     for part in parts:
         if isinstance(part, Text):
-            content = [{"type": "output_text", "text": part.text, "annotations": []}]
-            output.append({"type": "message", "role": "assistant", "content": content, **phase})
+            output.append({"type": "message", "role": "assistant", "content": part.text, **phase})
             phase = {}
         elif isinstance(part, ToolCall):
             output.append(
