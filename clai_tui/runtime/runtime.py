@@ -13,6 +13,7 @@ from clai_tui.config.paths import Paths
 from clai_tui.config.secrets import Secrets
 from clai_tui.protocol.runs import Report
 from clai_tui.providers.pool import Providers
+from clai_tui.runtime.agent_writable import agent_writable
 from clai_tui.runtime.alerts.notifier import Notifier
 from clai_tui.runtime.budgets import Budgets
 from clai_tui.runtime.bus import Bus
@@ -31,7 +32,7 @@ from clai_tui.runtime.steps import Steps
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.runtime.team import Tasks
 from clai_tui.runtime.transcripts import Transcripts
-from clai_tui.sandbox.network.registries import machine_registries, writable_by_agents
+from clai_tui.sandbox.network.registries import machine_registries
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.store.store import Store
 from clai_tui.tools.access import RequestAccess
@@ -87,9 +88,7 @@ class Runtime:
         )
         self.scheduler.changed.append(self.fleet.touch)
         journal.on_problem = self.notifier.on_problem = self.fleet.touch
-        machine_registries().agent_writable = lambda: [
-            path for w in config.known.values() for path in writable_by_agents(w.folder, w.team.values())
-        ]
+        machine_registries().agent_writable = partial(agent_writable, config, self.store)
         config.listeners.append(self._settings_changed)
         self._failed_parts: dict[str, str] = {}
         self.services.gate.add(
