@@ -129,6 +129,8 @@ class Supervisor:
             ending = Ending(
                 "failed", f"An error in clai itself ({error!r}). The runtime's log has the details."
             )
+        if ending.error_kind == "budget" and (caller := self._active.get(run.parent or "")):
+            caller.abort(ending)  # the cap was the whole run's, so its caller must not ask again
         for task in self._store.runs.tasks(run.id):
             await self.cancel(task.id, "The run that delegated it ended.")
         await self._journal.persist(partial(active.record.finish, ending))
