@@ -43,6 +43,7 @@ class Home:
             "PATH": "/usr/local/bin:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "TZ": "UTC",
+            "CLAI_NO_LOCAL_DISCOVERY": "1",
         }
         self.client = Client(self.paths)
         self._runtime = None
