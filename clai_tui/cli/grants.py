@@ -9,7 +9,7 @@ from clai_tui.cli.options import json_option, workspace_option
 from clai_tui.cli.output import examples, result, say
 from clai_tui.cli.session import AgentLabels, connect, edit_workspace
 from clai_tui.client.connection import Client
-from clai_tui.protocol.commands import Change, GetSettings, ListAgents, SettingsFile
+from clai_tui.protocol.commands import Change, GetSettings, ListAgents, ListSecrets, SettingsFile
 from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.runs import MAIN_AGENT
 
@@ -55,6 +55,9 @@ def grant(kind: str, values: tuple[str, ...], workspace: str, agent: str, as_jso
     table, _ = _table_of(client, workspace, agent)
     entries = [absolute(value) if kind in _PATH_KINDS else value for value in values]
     edit_workspace(client, workspace, *(Change((*table, _SETTINGS[kind]), each, "add") for each in entries))
+    if kind == "secret":
+        for name in sorted(set(entries) - set(client.call(ListSecrets()))):
+            say(f"! No secret {name} is stored yet: clai secret set {name}", "yellow")
     who = AgentLabels(client)(workspace, agent)
     granted = {"workspace": workspace, "agent": agent, "kind": kind, "granted": entries}
     result(as_json, granted, f"Granted {who} in {workspace}: {kind} {', '.join(entries)}")

@@ -1,6 +1,7 @@
 """`clai provider`."""
 
 import os
+import re
 import sys
 from typing import Any, get_args
 
@@ -35,7 +36,10 @@ def provider() -> None:
 @json_option
 def list_providers(as_json: bool) -> None:
     """List the configured providers."""
-    providers = connect().call(commands.ListProviders())
+    client = connect()
+    providers = client.call(commands.ListProviders())
+    if not providers:
+        client.call(GetSettings(CONFIG))  # fails if the reason is a broken file
     if as_json:
         print_json(providers)
         return
@@ -103,8 +107,8 @@ def add(name: str, preset: str | None, model: str | None, as_json: bool, **keys:
     if model:
         changes.append(Change(("default_model",), f"{name}:{model.removeprefix(f'{name}:')}"))
     client.call(EditSettings(CONFIG, changes))
-    if (variable := settings.get("api_key_env")) and "not set" in (_find(client, name).key_source or ""):
-        _get_key(client, name, variable)
+    if unset := re.fullmatch(r"\$(\S+) \(not set\)", _find(client, name).key_source or ""):
+        _get_key(client, name, unset[1])
     result(as_json, _find(client, name), f"Added {name}.")
     if not (model or config.get("default_model")):
         say(f"Next, pick one of `clai provider models {name}`: clai provider default {name}:MODEL")

@@ -1,6 +1,7 @@
 """`clai schedule`."""
 
 import sys
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +9,7 @@ import click
 
 from clai_tui.cli.options import DEFAULT_WORKSPACE, json_option, workspace_filter, workspace_option
 from clai_tui.cli.output import examples, out, print_json, result, say, table
-from clai_tui.cli.session import connect, edit_workspace
+from clai_tui.cli.session import CONFIG, connect, edit_workspace
 from clai_tui.cli.wording import relative
 from clai_tui.client.connection import Client
 from clai_tui.protocol import commands
@@ -34,7 +35,8 @@ def schedule() -> None:
 @json_option
 def list_schedules(workspace: str | None, as_json: bool) -> None:
     """List schedules, with their last and next runs."""
-    _print_schedules(connect().call(commands.ListSchedules(workspace)), as_json)
+    client = connect()
+    _print_schedules(client, client.call(commands.ListSchedules(workspace)), as_json)
 
 
 @schedule.command(
@@ -100,6 +102,7 @@ def add(
     settings = timing | {key: keys[key] for key in sorted(keys, key=lambda key: key != "prompt") if keys[key]}
     edit_workspace(client, workspace, Change(("schedules", name), settings))
     saved = next((each for each in client.call(commands.ListSchedules(workspace)) if each.name == name), None)
+    _mention_fleet_pause(client)
     result(as_json, saved, f"Scheduled {name} in {workspace}.")
 
 
@@ -128,7 +131,8 @@ def _switch(paused: bool, help: str) -> None:
         if everything == bool(name):
             raise click.UsageError("Give either a schedule's NAME or --all.")
         where = workspace or (DEFAULT_WORKSPACE if name else None)
-        _print_schedules(connect().call(commands.PauseSchedules(paused, where, name)), as_json)
+        client = connect()
+        _print_schedules(client, client.call(commands.PauseSchedules(paused, where, name)), as_json)
 
 
 _switch(True, "Pause one schedule, or all of them.")
@@ -170,11 +174,18 @@ def _written(client: Client, workspace: str) -> list[str]:
     return list(settings.get("schedules", {}))
 
 
+def _mention_fleet_pause(client: Client) -> None:
+    with suppress(UsageError):  # config.toml is broken, which `clai status` tells
+        if client.call(commands.GetSettings(CONFIG)).get("schedules_paused"):
+            say("! The whole fleet's schedules are paused, until `clai schedule resume --all`.", "yellow")
+
+
 def _readable_times(coming: SchedulePreview) -> list[str]:
     return [f"{datetime.fromisoformat(time):%a %Y-%m-%d %H:%M %z}" for time in coming.times]
 
 
-def _print_schedules(schedules: list[ScheduleInfo], as_json: bool) -> None:
+def _print_schedules(client: Client, schedules: list[ScheduleInfo], as_json: bool) -> None:
+    _mention_fleet_pause(client)
     if as_json:
         print_json(schedules)
         return

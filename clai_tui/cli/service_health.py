@@ -7,6 +7,7 @@ from clai_tui.cli import service_keys
 from clai_tui.cli.service_files import definition
 from clai_tui.client.launch import startup_log
 from clai_tui.client.service import Service, Systemd, ask_manager, service_of
+from clai_tui.config.live import LiveConfig
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.fleet import Finding
@@ -18,6 +19,9 @@ def service_findings(paths: Paths) -> list[Finding]:
     service = service_of(paths)
     if service.installed:
         findings = [_state(service), *_keys(paths)]
+        if not LiveConfig(paths, read_only=True).home().background:
+            detail = "With `background = false`, the service stops with its last client."
+            findings.append(Finding("background", "warning", detail, f"Remove it from {paths.config_file}."))
     else:
         findings = [Finding("service", "warning", "Not installed: nothing runs after a reboot.", _INSTALL)]
     return [*findings, _lingering()] if isinstance(service, Systemd) else findings

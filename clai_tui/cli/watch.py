@@ -25,6 +25,7 @@ from clai_tui.protocol.plain_text import exact, one_line
 def watch(workspace: str | None, after: int | None, as_json: bool) -> None:
     """Print runs, steps, requests and alerts as they happen."""
     client = connect()
+    statuses: dict[str, str] = {}
     while True:
         with suppress(NotRunning, Disconnected), closing(client.subscribe(Watch(after, workspace))) as feed:
             for event in feed:
@@ -38,14 +39,18 @@ def watch(workspace: str | None, after: int | None, as_json: bool) -> None:
                     if as_json:
                         print_json(event, indent=None)
                         continue
-                    for line in _lines(event, AgentLabels(client)):
+                    for line in _lines(event, AgentLabels(client), statuses):
                         out(f"{datetime.now().astimezone():%H:%M:%S}  {event.workspace}  {line}")
         reconnect(client.paths)
 
 
-def _lines(event: events.DurableEvent, label: AgentLabels) -> Iterator[str]:
+def _lines(event: events.DurableEvent, label: AgentLabels, statuses: dict[str, str]) -> Iterator[str]:
+    """`statuses` holds the last one told of each unfinished run."""
     match event:
-        case events.RunChanged(run=run):
+        case events.RunChanged(run=run) if statuses.get(run.id) != run.status:
+            statuses[run.id] = run.status
+            if run.finished:
+                del statuses[run.id]
             about = one_line(run.summary if run.finished else run.title)
             yield f"{run.id}  {label(run.workspace, run.agent)} {run.outcome}: {about}"
         case events.MessageAdded(message=message):
@@ -57,6 +62,7 @@ def _lines(event: events.DurableEvent, label: AgentLabels) -> Iterator[str]:
                 yield f"{message.run}  {trouble(result) or 'result'}: {one_line(result.text)}"
         case events.RequestChanged(request=request):
             summary = exact(request.summary).replace("\n", "\\n")
-            yield f"{request.id}  {request.kind} request {request.status}: {summary}"
+            asker = label(request.workspace, request.agent) or "clai"
+            yield f"{request.id}  {request.kind} request of {asker}, {request.status}: {summary}"
         case events.Alerted():
             yield f"ALERT {one_line(event.title)}: {one_line(event.text)}"

@@ -54,9 +54,9 @@ def test_a_failed_start_shows_its_cause(home):
     assert "Is a directory" in home.clai("start", code=1).stderr
 
 
-def test_a_home_that_cannot_be_made_is_a_usage_error(home):
+def test_a_home_that_cannot_be_made_is_named(home):
     home.env["CLAI_HOME"] = str(home.paths.config_file / "below")
-    assert "Not a directory" in home.clai("ls", code=2).stderr
+    assert "Not a directory" in home.clai("ls", code=1).stderr
 
 
 def test_serve_stays_in_the_foreground_and_a_stopped_runtime_is_not_revived(home):

@@ -38,8 +38,8 @@ class Command:
                 setattr(self, name, getattr(self, name) + data.decode().replace("\r\n", "\n"))
 
     def expect(self, text):
-        until(lambda: text in self.stdout + self.stderr or self.process.poll() is not None, repr(text))
-        assert text in self.stdout + self.stderr
+        until(lambda: text in self.stdout + self.stderr or not any(r.is_alive() for r in self._readers), text)
+        assert text in self.stdout + self.stderr, self.stdout + self.stderr
 
     def type(self, line):
         os.write(self._keyboard, f"{line}\n".encode())
