@@ -28,8 +28,8 @@ class ClaiApp(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = """
     * { scrollbar-size-vertical: 1; scrollbar-background: $background; scrollbar-color: $panel; }
-    ToastRack { margin-bottom: 4; }
-    Toast { width: 50; max-width: 90%; padding: 0 1; }
+    ToastRack { dock: top; align: right top; margin: 2 0 0 0; }
+    Toast { width: 50; max-width: 90%; padding: 0 1; background: $panel; }
     """
 
     def __init__(self, client: Client, banner: str | None = None, clock: Clock | None = None) -> None:

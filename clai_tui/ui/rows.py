@@ -33,6 +33,8 @@ class Rows(OptionList):
         return option.id if (option := self.highlighted_option) else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "select":
+            return self.selected is not None
         return action not in ("scroll_left", "scroll_right")  # their keys are the owner's
 
     def show(self, rows: dict[str, Text]) -> None:
@@ -42,5 +44,6 @@ class Rows(OptionList):
         selected, place, scrolled = self.selected, self.highlighted or 0, self.scroll_y
         self.set_options(Option(text, id) for id, text in rows.items())
         self.scroll_y = scrolled
+        self.refresh_bindings()
         if rows:
             self.highlighted = list(rows).index(selected) if selected in rows else min(place, len(rows) - 1)

@@ -3,6 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
+from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.protocol.fleet import Card
 from clai_tui.ui.look import MARKS, fit, line, state
 from clai_tui.ui.wording import Clock, spend
@@ -26,7 +27,12 @@ def draw_card(card: Card, width: int, selected: bool, clock: Clock, console: Con
     title = line(card.title or card.name, "bold")
     if card.unread:
         title = Text.assemble(("◆ ", "primary"), title)
-    headline = line(card.headline) if card.headline else Text("Nothing has run yet.", "muted")
+    words = card.headline.rpartition(f"/{SETTINGS_FOLDER}/")[2] if card.state == "broken" else card.headline
+    headline = (
+        line(words)
+        if words
+        else Text("" if card.last_run_at or card.active_runs else "Nothing has run yet.", "muted")
+    )
     first, *rest = headline.wrap(console, inner, no_wrap=False, overflow="fold")
     second = headline[len(first) :] if rest else Text()
     second = Text(second.plain.lstrip(), headline.style)

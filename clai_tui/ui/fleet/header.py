@@ -63,9 +63,12 @@ class Header(Widget):
         elif lost:
             notes.append(line(str(lost), "error"))
         elif status:
-            notes += [Text(f"▲ {one_line(p, 240)}", "warning") for p in status.problems[:_MOST_PROBLEMS]]
-            if (more := len(status.problems) - _MOST_PROBLEMS) > 0:
-                notes.append(Text(f"  and {more} more: run clai status", "warning"))
+            cards = self._link.fleet.cards.values()
+            broken = (f"{card.name} is stopped: {card.headline}" for card in cards if card.state == "broken")
+            problems = [*status.problems, *broken]
+            notes += [Text(f"▲ {one_line(problem, 300)}", "warning") for problem in problems[:_MOST_PROBLEMS]]
+            if (more := len(problems) - _MOST_PROBLEMS) > 0:
+                notes.append(Text(f"  and {more} more: run clai doctor", "warning"))
             if not status.default_model:
                 connect = key_for("Main screen", "connect_model")
                 notes.append(Text(f"▲ No default model. Press {connect} to connect one.", "warning"))

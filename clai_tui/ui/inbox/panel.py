@@ -63,6 +63,7 @@ class RequestPanel(VerticalScroll, can_focus=False):
 
     def enter(self) -> None:
         if self.request:
+            self.app.clear_notifications()  # they could cover part of it
             self.can_focus = True
             self.screen.set_focus(self)
             self.border_subtitle = None
@@ -96,10 +97,10 @@ class RequestPanel(VerticalScroll, can_focus=False):
 
     def action_approve(self, scope: Scope) -> None:
         if time.monotonic() < self._readable_at:
-            self._link.tell("That request was settled elsewhere. This is another one.")
+            self.border_subtitle = Text("The last one was settled elsewhere; this is another")
         elif self.scroll_y < self.max_scroll_y:
             self.scroll_page_down(animate=False)
-            self._link.tell("There is more to read. Approve once you are at the end.")
+            self.border_subtitle = Text("There is more to read; approve from its end")
         elif self.request:
             self._link.attempt(partial(self._decide, self.request, "approve", scope=scope))
             self.action_leave()
