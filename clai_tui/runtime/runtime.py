@@ -80,7 +80,9 @@ class Runtime:
         )
         self.supervisor = Supervisor(self.services)
         self.notifier = Notifier(journal, config, self.secrets, masker, clock)
-        self.scheduler = Scheduler(journal, config, self.supervisor, clock, self.notifier.alert)
+        self.scheduler = Scheduler(
+            journal, config, self.supervisor, clock, self.notifier.alert, self.sandbox.policy
+        )
         self.supervisor.preflight = self.scheduler.preflight
         self.cards = Cards(journal, config, self.scheduler.infos)
         self.fleet = Fleet(
@@ -115,6 +117,7 @@ class Runtime:
                     "scheduler": self.scheduler.serve,
                     "inbox": self.inbox.serve,
                     "notifier": self.notifier.serve,
+                    "spare sandboxes": self.sandbox.spares.serve,
                     "fleet view": self.fleet.serve,
                     "settings watcher": self.config.watch,
                     "retention": partial(enforce_retention, self.journal, self.config),
@@ -127,7 +130,6 @@ class Runtime:
             raise
         finally:
             with anyio.CancelScope(shield=True):
-                await self.sandbox.aclose()
                 await self.providers.aclose()
 
     @property

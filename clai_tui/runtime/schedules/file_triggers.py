@@ -15,6 +15,7 @@ import anyio
 from msgspec import Struct
 
 from clai_tui.config.agents import Agent
+from clai_tui.config.live import LiveConfig
 from clai_tui.protocol.plain_text import exact
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.runtime.journal import Journal
@@ -22,6 +23,7 @@ from clai_tui.runtime.schedules.file_scan import Files, Unwatchable, changed_at,
 from clai_tui.runtime.schedules.own_writes import writing_times
 from clai_tui.runtime.schedules.schedule import Alert, Schedule, triggered
 from clai_tui.sandbox.access import Access
+from clai_tui.sandbox.policy import Policy
 
 SCAN_SECONDS = 1.0
 LONGEST_DEBOUNCE = 30
@@ -45,9 +47,11 @@ class _Watch:
 
 
 class FileTriggers:
-    def __init__(self, journal: Journal, alert: Alert, wake: Callable[[str], None]) -> None:
-        self.access_of: Callable[[Agent], Access] | None = None
-        """What an agent may read. Blocks. Nothing is watched until it is set."""
+    def __init__(
+        self, journal: Journal, config: LiveConfig, policy: Policy, alert: Alert, wake: Callable[[str], None]
+    ) -> None:
+        self._config = config
+        self._policy = policy
         self._journal = journal
         self._states = journal.store.schedules
         self._alert = alert
@@ -73,10 +77,12 @@ class FileTriggers:
     async def look(self) -> float:
         """Scan once, and return the CPU seconds that took."""
         schedules = [schedule for group in self._schedules.values() for schedule in group]
-        if not schedules or not self.access_of:
+        if not schedules:
             return 0
         now = self._journal.clock.now().timestamp()
-        scan_all = partial(_scan_all, schedules, self.access_of)
+        folders = tuple(workspace.folder for workspace in self._config.known.values())
+        access_of = partial(self._policy.access, workspaces=folders, to_write=False)
+        scan_all = partial(_scan_all, schedules, access_of)
         scans, cost = await anyio.to_thread.run_sync(scan_all, abandon_on_cancel=True)
         for schedule, found in zip(schedules, scans, strict=True):
             key, patterns = (schedule.workspace.name, schedule.name), schedule.settings.watch

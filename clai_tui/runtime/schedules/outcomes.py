@@ -22,6 +22,8 @@ def after_run(state: ScheduleState, run: Run) -> ScheduleState:
     state = replace(state, run=None, run_causes=(), last_run_at=run.finished_at, last_outcome=run.outcome)
     if run.succeeded:
         return replace(state, failures=0, summary=summary_of(run))
+    if run.status == "skipped":  # its check worked, and no change is pending
+        return replace(state, failures=0)
     if run.report:
         state = replace(state, summary=f"({run.status}) {summary_of(run)}")
     if run.status != "failed":

@@ -30,6 +30,7 @@ from clai_tui.runtime.schedules.outcomes import after_run, summary_of
 from clai_tui.runtime.schedules.preview import preview
 from clai_tui.runtime.schedules.schedule import Alert, Schedule, resumed, triggered
 from clai_tui.runtime.supervisor import Supervisor
+from clai_tui.sandbox.policy import Policy
 
 TICK_SECONDS = 1.0
 """Timers stand still in suspend and ignore clock steps, so the wall clock is read this often."""
@@ -37,7 +38,13 @@ TICK_SECONDS = 1.0
 
 class Scheduler:
     def __init__(
-        self, journal: Journal, config: LiveConfig, supervisor: Supervisor, clock: Clock, alert: Alert
+        self,
+        journal: Journal,
+        config: LiveConfig,
+        supervisor: Supervisor,
+        clock: Clock,
+        alert: Alert,
+        policy: Policy,
     ) -> None:
         self.last_tick_at: datetime | None = None
         self.changed: list[Callable[[str], None]] = []
@@ -50,7 +57,7 @@ class Scheduler:
         self._claims = Claims(journal, supervisor, alert)
         self._agenda = Agenda()
         self._followers = Followers()
-        self.files = FileTriggers(journal, alert, self._revisit)
+        self.files = FileTriggers(journal, config, policy, alert, self._revisit)
         self._to_visit: set[str] = set()
         self._nap: anyio.CancelScope | None = None
         self._settings_changed(None)
@@ -175,7 +182,7 @@ class Scheduler:
         try:
             with self._journal.transaction():
                 times = {workspace.name: self._claims.visit(workspace, home, now) for workspace in workspaces}
-        except DiskFull:
+        except Exception:
             self._to_visit.update(names)
             raise
         for name in names:
