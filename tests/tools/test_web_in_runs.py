@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.home import results
-from tests.support.model import call
+from tests.support.model import bash, call
 from tests.support.web import PUBLIC, Site
 
 URL = f"http://{PUBLIC}/page"
@@ -46,3 +46,10 @@ def test_a_mirror_in_the_users_configuration_is_open_unless_an_agent_can_write_i
     home.workspace("other", '[agent]\nwrite = ["~"]')
     home.start().begin()
     assert home.request().summary == PUBLIC
+
+
+def test_a_host_granted_to_the_shell_is_open_to_web_fetch_too(home, model, site):
+    model.on("go", bash(f"curl -sS {URL}"), call("web_fetch", url=URL), "done")
+    run = home.start().begin()
+    home.decide(home.request())
+    assert results(home.wait(run)) == ["<h1>Found</h1>", "# Found"]
