@@ -1,0 +1,63 @@
+import pytest
+
+from clai_tui.ui.actions import ACTIONS, key_name
+from clai_tui.ui.fleet import grid
+from tests.support.model import call
+from tests.ui.driver import drive, open_ui
+from tests.ui.still_fleet import card, message, request, run, still_app
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_the_selection_stays_on_its_card_when_another_comes_to_need_attention(home, model):
+    for name in ("aaa", "bbb", "ccc"):
+        home.workspace(name)
+    async with open_ui(home.start(), (60, 24)) as ui:
+        await ui.press("down")
+        model.reply(call("ask_user", question="Which one?"))
+        home.begin(workspace="ccc")
+        await ui.sees("? waiting", "1 in inbox")
+        assert ui.text.index("ccc") < ui.text.index("aaa") < ui.text.index("┏ bbb")
+        home.paths.workspace_file("aaa").write_text("nonsense = 1")
+        await ui.sees("≠ broken", "│ workspace.toml:1", "▲ aaa is stopped")
+
+
+async def test_only_cards_in_view_are_drawn(monkeypatch):
+    drawn, draw = set(), grid.draw_card
+    monkeypatch.setattr(grid, "draw_card", lambda card, *rest: drawn.add(card.name) or draw(card, *rest))
+    async with drive(still_app(cards=[card(f"w{n:04}") for n in range(1000)]), (80, 24)) as ui:
+        await ui.press("end")
+        await ui.sees("┏ w0999")
+    assert len(drawn) <= 24
+
+
+@pytest.mark.parametrize("size", [(200, 60), (20, 6)])
+async def test_outside_text_stays_text_at_any_size(size):
+    text = "[/ [/tmp/x] [b + [a=1,b=2] <tag> \x1b[2J\x00\x9b"
+    app = still_app(
+        cards=[card("api", "waiting", text, title=text, model=text)],
+        inbox=[request(workspace="api", agent=text, summary=text, detail=text, rule=text, options=(text,))],
+        messages=[
+            message(1, "user", text),
+            message(2, "assistant", text + "語" * 20_000),
+            message(3, "notice", text),
+        ],
+        runs=[run("errors", status="failed", error=text, schedule=text, trigger="schedule")],
+    )
+    async with drive(app, size) as ui:
+        app.link.tell(text)
+        for keys in (["enter"], ["ctrl+r"], ["tab", "home"], ["d"], ["i"], ["enter"]):
+            await ui.press(*keys)
+            await ui.pilot.pause()
+            assert not set("\x1b\x00\x9b") & set(ui.text)
+        if size[0] > 20:
+            await ui.sees(r"┃ [/ [/tmp/x] [b + [a=1,b=2] <tag> \x1b[2J\x00\x9b")
+            await ui.press("escape", "escape")
+            await ui.sees("│ [/ [/tmp/x] [b + [a=1,b=2] <tag>")
+
+
+def test_every_key_is_documented_and_none_is_the_prefix_of_tmux(pytestconfig):
+    keys = {key for actions in ACTIONS.values() for action in actions for key in action.keys.split(",")}
+    manual = (pytestconfig.rootpath / "docs" / "keys.md").read_text()
+    assert "ctrl+b" not in keys
+    assert [key for key in keys if f"`{key_name(key)}`" not in manual] == []

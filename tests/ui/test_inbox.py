@@ -1,0 +1,80 @@
+import pytest
+
+from clai_tui.protocol.commands import ListRequests
+from clai_tui.ui.inbox import panel
+from tests.support.home import results
+from tests.support.model import bash, call
+from tests.ui.driver import open_ui
+
+pytestmark = pytest.mark.anyio
+
+
+def waiting(home):
+    return [request.summary for request in home.call(ListRequests())]
+
+
+async def test_no_stray_key_approves_a_request_that_appears_or_takes_anothers_place(home, model, monkeypatch):
+    monkeypatch.setattr(panel, "_SECONDS_TO_NOTICE", 600)
+    for name in ("one", "two", "three"):
+        home.workspace(name)
+        model.on(f"do {name}", bash(f"rm -f {name}"), "Done.")
+    async with open_ui(home.start()) as ui:
+        await ui.press("i")
+        await ui.sees("Nothing waits")
+        for name in ("one", "two", "three"):
+            home.begin(f"do {name}", name)
+            await ui.sees(f"rm -f {name}")
+            await ui.press("y", "a")
+        assert len(waiting(home)) == 3
+
+        await ui.press("enter", "y", "y", "y")
+        await ui.sees("┃ rm -f two")
+        await ui.press("y", "enter")
+        home.decide(home.request(), "deny")
+        await ui.sees("┃ rm -f three")
+        await ui.press("y", "enter", "y")
+        await ui.sees("settled elsewhere")
+        assert waiting(home) == ["rm -f three"]
+
+
+async def test_a_long_command_is_approved_only_once_its_end_was_shown(home, model):
+    home.workspace()
+    model.reply(bash("echo harmless" + "\n" * 60 + "rm -f precious"))
+    run = home.start().begin()
+    async with open_ui(home, (80, 24)) as ui:
+        await ui.sees("waiting")
+        await ui.press("i", "enter", "y")
+        await ui.sees("There is more to read")
+        assert waiting(home)
+        await ui.press("end")
+        await ui.sees("┃ rm -f precious", "to allow")
+        await ui.press("a")
+        await ui.sees("Nothing waits")
+    assert home.wait(run).status == "ok"
+    assert "allow = [" in home.paths.workspace_file("work").read_text()
+
+
+async def test_requests_are_answered_in_the_chat(home, model):
+    home.workspace()
+    model.reply(
+        bash("rm -f x"),
+        call("ask_user", question="Which colour?"),
+        call("ask_user", question="Which region?", options=["europe", "asia"]),
+        call("request_access", host="api.shop.example.com", reason="To read prices."),
+        "Thanks.",
+    )
+    run = home.start().begin()
+    async with open_ui(home) as ui:
+        await ui.press("enter")
+        await ui.sees("wants to run", "ask: rm")
+        await ui.press("ctrl+o", "n", *"keep it", "enter")
+        await ui.sees("Type your answer")
+        await ui.press(*"blue", "enter")
+        await ui.sees("2. asia")
+        await ui.press("ctrl+o", "enter", "down", "enter")
+        await ui.sees("wants to reach", "To read prices.")
+        await ui.press("ctrl+o", "p")
+        await ui.sees("Thanks.")
+    denial, colour, region, _ = results(home.wait(run))
+    assert "keep it" in denial and "blue" in colour and "asia" in region
+    assert '"*.' in home.paths.workspace_file("work").read_text()
