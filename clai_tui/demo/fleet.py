@@ -43,7 +43,7 @@ def _write_home(paths: Paths, logs: Path, model_url: str, jobs: list[script.Job]
     _write_toml(paths.agent_file("reviewer"), reviewer)
     for job in jobs:
         settings: dict[str, Any] = {"title": job.title}
-        if job.workspace == "web":
+        if job.workspace == "api":
             settings |= {"agent": {"read": [str(logs)]}, "team": {"reviewer": {"read": [str(logs)]}}}
         settings["schedules"] = {job.schedule: {"every": job.every, "prompt": job.prompt}}
         _write_toml(paths.workspace_file(job.workspace), settings)

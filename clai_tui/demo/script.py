@@ -38,7 +38,7 @@ class Job:
 def jobs(log: Path) -> list[Job]:
     errors = partial(_find_errors, log)
     return [
-        Job("web", "Web servers", "errors", "15m", "Look into 5xx errors in the access log.", errors),
+        Job("api", "API servers", "errors", "15m", "Look into 5xx errors in the access log.", errors),
         Job("backups", "Backups", "verify", "1m", "Verify the backups' checksums.", _verify_backups),
         Job(
             "billing", "Billing export", "totals", "1h", "Count the rows of today's export.", _count_invoices

@@ -26,11 +26,11 @@ def test_the_demo_shows_each_outcome_with_real_figures_and_leaves_nothing(home):
         runs = {run.workspace: run for run in call(commands.ListRuns())}
         ended = {name: call(commands.WaitRun(run.id)) for name, run in runs.items() if name != "disk"}
         outcomes = {name: run.outcome for name, run in ended.items()}
-        assert outcomes == {"web": "alert", "backups": "quiet", "billing": "failed"}
+        assert outcomes == {"api": "alert", "backups": "quiet", "billing": "failed"}
 
         log = (paths.config.parent / "logs/access.log").read_text()
         errors, requests = len(re.findall(r'" 5\d\d ', log)), log.count("\n")
-        report = (paths.workspaces / "web/report.md").read_text()
+        report = (paths.workspaces / "api/report.md").read_text()
         assert f"{errors} of {requests} requests failed" in report
         assert f"Confirmed: I count {errors}" in report
 
@@ -38,7 +38,7 @@ def test_the_demo_shows_each_outcome_with_real_figures_and_leaves_nothing(home):
         call(commands.Decide(request.id, "approve", "test"))
         assert "Freed" in call(commands.WaitRun(runs["disk"].id)).summary
         assert not (paths.workspaces / "disk/old-builds").exists()
-        assert "scripted" in call(commands.WaitRun(call(commands.StartRun("Hello?", "web")).id)).output
+        assert "scripted" in call(commands.WaitRun(call(commands.StartRun("Hello?", "api")).id)).output
     assert launch.greet(paths) is None
     assert not paths.config.parent.exists()
     assert not home.paths.database.exists()
