@@ -3,7 +3,6 @@
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from clai_tui.config.agents import Agent
 from clai_tui.protocol.messages import Message, ToolCall
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Listener, Provider, Reply
@@ -18,9 +17,6 @@ class Draft(Listener, Protocol):
 class Host(Protocol):
     @property
     def run(self) -> Run: ...
-
-    @property
-    def agent(self) -> Agent: ...
 
     def take_messages(self) -> list[Message]:
         """The whole chat at first, then what was recorded since the last call."""

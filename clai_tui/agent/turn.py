@@ -20,8 +20,8 @@ class Turn:
         self._host = host
         self._gate = gate
         self._run = host.run.id
-        self._tools = [gate.tools[name] for name in plan.tools if name in gate.tools]
-        self._model = ModelCaller(host, plan, [tool_spec(tool) for tool in self._tools])
+        tools = [tool_spec(gate.tools[name]) for name in plan.tools if name in gate.tools]
+        self._model = ModelCaller(host, plan, tools)
         self._history: list[Message] = []
         self._repetition = Repetition()
         self._last_text = ""
@@ -44,9 +44,6 @@ class Turn:
             if self._repetition.stuck:
                 error = f"Stopped: the agent made the same calls {REPEATS} times, with the same results."
                 return Ending("failed", error, self._last_text)
-            agent = self._host.agent
-            for tool in self._tools:
-                tool.prepare(agent)
             await self._model.record_next_reply(self._history)
 
     async def _execute(self, calls: list[ToolCall]) -> None:

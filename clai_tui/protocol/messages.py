@@ -18,6 +18,14 @@ class Image(_Part, frozen=True, tag="image"):
     media_type: str
     data: bytes
 
+    @staticmethod
+    def media_type_of(data: bytes) -> str | None:
+        """By its first bytes, for the formats that models take."""
+        if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
+            return "image/webp"
+        kinds = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
+        return next((f"image/{kind}" for start, kind in kinds.items() if data.startswith(start)), None)
+
 
 class Thinking(_Part, frozen=True, tag="thinking"):
     text: str

@@ -29,6 +29,7 @@ from clai_tui.store.runs import Plan
 
 E = TypeVar("E", bound=BaseException)
 MOST_RESTARTS = 3
+_LONGEST_COMMAND_SECONDS = 1800  # the most that `bash` takes
 
 
 class ActiveRun:
@@ -93,9 +94,9 @@ class ActiveRun:
 
     async def run_command(self, command: str, purpose: str, *, shown: bool = False) -> ToolResult:
         """Pass a command that no model asked for through the gate, once for each `purpose` in this run."""
-        call = ToolCall(
-            f"{self.record.id}-{purpose}", "bash", msgspec.json.encode({"command": command}).decode()
-        )
+        timeout = min(self.job.timeout or _LONGEST_COMMAND_SECONDS, _LONGEST_COMMAND_SECONDS)
+        arguments = msgspec.json.encode({"command": command, "timeout": timeout}).decode()
+        call = ToolCall(f"{self.record.id}-{purpose}", "bash", arguments)
         stored = self._store.messages.of_run(self.record.id)
         if result := next((r for message in stored for r in message.results if r.call == call.id), None):
             return result

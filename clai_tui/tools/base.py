@@ -81,9 +81,6 @@ class Tool(ABC, Generic[A]):
     def offered_to(self, agent: Agent) -> bool:
         return True
 
-    def prepare(self, agent: Agent) -> None:
-        """Get ready while the model is still answering. Must not block."""
-
     def review(self, arguments: A, caller: Caller) -> Need | None:
         """Apply policy, with no effect: return what a person must approve first, or raise `Denied`."""
         return None

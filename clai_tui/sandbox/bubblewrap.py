@@ -1,0 +1,94 @@
+"""The bubblewrap command line, and what to do when it does not work."""
+
+import errno
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from clai_tui.sandbox.mounts import Mount
+from clai_tui.sandbox.pathwalk import HANDLE, open_exactly
+from clai_tui.sandbox.seccomp import seccomp_filter
+from clai_tui.sandbox.toolchains import search_path
+
+INSTALL = (
+    "Install the bubblewrap package, such as with `sudo apt install bubblewrap`, then run `clai doctor`."
+)
+_ISOLATION = (
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--new-session", "--die-with-parent", "--cap-drop", "ALL"),
+)
+
+
+def find_program() -> str | None:
+    return shutil.which("bwrap", path=os.pathsep.join(search_path()))
+
+
+def command_line(
+    program: str,
+    mounts: Sequence[Mount],
+    folder: str,
+    shared_memory: str,
+    host_network: bool,
+    stack: ExitStack,
+) -> tuple[list[str], list[int]]:
+    """The arguments, and the descriptors that they name, which `stack` closes.
+
+    Sources are passed open, so a path swapped for a link since it was judged is not followed.
+    """
+    descriptors = []
+
+    def keep(descriptor: int) -> str:
+        stack.callback(os.close, descriptor)
+        descriptors.append(descriptor)
+        return str(descriptor)
+
+    arguments = [program, *_ISOLATION, *(() if host_network else ("--unshare-net",))]
+    for mount in mounts:
+        if mount.kind == "link":
+            arguments += ["--symlink", mount.source, mount.path]
+        elif mount.kind == "empty folder":
+            arguments += ["--tmpfs", mount.path]
+        elif mount.kind == "no file":
+            arguments += ["--ro-bind", os.devnull, mount.path]
+        else:
+            source = keep(open_exactly(mount.source, HANDLE))
+            status = os.fstat(int(source))
+            if (status.st_dev, status.st_ino) != mount.identity:
+                raise OSError(errno.EAGAIN, "it was replaced just now", mount.source)
+            arguments += ["--bind-fd" if mount.kind == "write" else "--ro-bind-fd", source, mount.path]
+    # Memory-backed folders are read-only or on disk: they would be a way around the memory limit.
+    arguments += ["--proc", "/proc", "--dev", "/dev", "--bind", shared_memory, "/dev/shm"]
+    if os.geteuid() == 0:  # root may write kernel settings by file permissions alone
+        for path in filter(os.path.exists, ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")):
+            arguments += ["--ro-bind", path, path]
+    closed = ["/dev", *(mount.path for mount in mounts if mount.kind == "empty folder")]
+    if not any(mount.path == "/" for mount in mounts):
+        closed.append("/")
+    for path in closed:
+        arguments += ["--remount-ro", path]
+    reading, writing = os.pipe()
+    rules = keep(reading)
+    with open(writing, "wb") as pipe:
+        pipe.write(seccomp_filter())
+    return [*arguments, "--seccomp", rules, "--chdir", folder, "--"], descriptors
+
+
+def fix_for(error: str, program: str) -> str:
+    if "Unknown option" in error:
+        return (
+            "Upgrade bubblewrap: clai needs its --bind-fd option (0.10, or a distribution's security update)."
+        )
+    if "RTM_NEWADDR" in error or "uid map" in error:
+        return (
+            "AppArmor keeps bubblewrap from using user namespaces (Ubuntu 23.10 and later). Allow this one program:\n"
+            f"  echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}'"
+            " | sudo tee /etc/apparmor.d/bwrap\n"
+            "  sudo apparmor_parser -r /etc/apparmor.d/bwrap\n"
+            "Then run `clai doctor`."
+        )
+    return (
+        "bubblewrap needs unprivileged user namespaces. On a host, check `sysctl user.max_user_namespaces` and "
+        "`kernel.unprivileged_userns_clone`. Start a container with `--security-opt seccomp=unconfined "
+        "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`. Then run `clai doctor`."
+    )

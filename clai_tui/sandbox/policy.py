@@ -1,0 +1,231 @@
+"""Works out an agent's `Access` from its settings and the state of the disk."""
+
+import os
+import sys
+import threading
+import time
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from clai_tui.config.agents import Agent
+from clai_tui.config.paths import SETTINGS_FOLDER, Paths
+from clai_tui.sandbox import protected
+from clai_tui.sandbox.access import Access, Guard, Level, Rule, nearest, rule_at
+from clai_tui.sandbox.ledger import Ledger
+from clai_tui.sandbox.machine import Guards, Machine, survey
+from clai_tui.sandbox.pathwalk import is_within, link_target, resolve, upwards
+from clai_tui.sandbox.repositories import Repositories, RepositoryFinder
+
+SURVEY_SECONDS = 10
+KERNEL_FOLDERS = ("/proc", "/dev")
+
+
+class Policy:
+    """Blocks on the disk; safe to call from several threads."""
+
+    def __init__(self, paths: Paths, *, has_mounts: bool = sys.platform == "linux") -> None:
+        self._paths = paths
+        self._has_mounts = has_mounts
+        self._typed_home = os.path.expanduser("~")
+        self.home = os.path.realpath(self._typed_home)
+        self._managed = os.path.realpath(paths.workspaces)
+        self._lock = threading.Lock()
+        self._machine: Machine | None = None
+        self._surveyed_at = 0.0
+        self._folders: tuple[Path, ...] = ()
+        self._adopted: list[str] = []
+        self._ever_writable = Ledger(paths.state / "sandbox" / "writable")
+        self._repositories = RepositoryFinder(self.home)
+
+    def absolute(self, typed: str, folder: str) -> str:
+        if typed == "~" or typed.startswith("~/"):
+            return self.home + typed[1:]
+        return os.path.join(folder, typed)
+
+    def access(self, agent: Agent, workspaces: Collection[Path], *, to_write: bool = True) -> Access:
+        """Without `to_write`, repositories are not searched for: they matter only to writers."""
+        machine = self._refresh(workspaces)
+        folder, confined = str(agent.folder), agent.settings.shell == "off"
+        notices: list[str] = []
+        links = machine.links | resolve(self._typed_home)[1]
+        grants = {} if confined else self._grants(agent, links, notices)
+        grants[folder] = Level.WRITE
+
+        read_link = cache(link_target)
+        guards = Guards(dict(machine.guards.at), machine.guards.links | machine.programs.links)
+        for path, guard in machine.programs.at.items():
+            if not is_within(path, folder):
+                guards.at.setdefault(path, guard)
+        for other in self._workspaces_near([*grants, *machine.readable]):
+            guards.at.setdefault(other, protected.OTHER_WORKSPACE)
+            guards.add({f"{other}/{SETTINGS_FOLDER}": protected.WORKSPACE_SETTINGS}, read_link)
+        guards.add({f"{folder}/{SETTINGS_FOLDER}": protected.WORKSPACE_SETTINGS}, read_link)
+        guards.add({f"{folder}/{SETTINGS_FOLDER}/workspace.toml": protected.WORKSPACE_FILE}, read_link)
+        self._drop_refused(grants, guards.at, folder, notices)
+
+        found = Repositories()
+        if to_write:
+            skip = {path for path, guard in guards.at.items() if guard is not protected.SYSTEM} | {*grants}
+            for path in grants:
+                if grants[path] is Level.WRITE:
+                    self._repositories.search(path, skip.union(KERNEL_FOLDERS, ["/sys"]), found)
+            guards.add(found.guards, read_link)
+
+        scratch = os.path.realpath(self._paths.scratch(agent.workspace))
+        private = {"/tmp": f"{scratch}/tmp", self.home: f"{scratch}/home/{agent.name}"}
+        home, tmp = self.home, "/tmp"
+        readable = set()
+        if confined:
+            private = {}
+        else:
+            hidden = {path: guard for path, guard in guards.at.items() if guard.most is Level.NONE}
+            readable = {path for path in machine.readable if not nearest(hidden, path)} | machine.essential
+            if not (self._has_mounts and agent.settings.sandbox):
+                home, tmp, private = private[self.home], private["/tmp"], {}
+                grants |= {home: Level.WRITE, tmp: Level.WRITE}
+            elif self.home in ("/", "/tmp"):
+                home = tmp
+                private = {"/tmp": f"{scratch}/tmp"}
+        rules = _rules(grants, readable, guards.at, private, folder)
+        links = {link: target for link, target in links.items() if not rule_at(rules, link).on_host}
+        _shield_private_tmp(rules, links)
+
+        def writable(paths: Iterable[str]) -> frozenset[str]:
+            return frozenset(path for path in paths if rule_at(rules, path).on_host is Level.WRITE)
+
+        return Access(
+            folder=folder,
+            home=home,
+            tmp=tmp,
+            rules=dict(sorted(rules.items())),
+            guards=guards.at,
+            links=links,
+            fixed_links=writable(guards.links),
+            absent=writable(
+                f"{os.path.realpath(os.path.dirname(path))}/{os.path.basename(path)}" for path in found.absent
+            ),
+            notices=tuple(notices),
+        )
+
+    def is_writable_by_agents(self, path: str) -> bool:
+        """Whether any agent, now or in the past, could have put something at this resolved path."""
+        return any(
+            above == self._managed or above in self._ever_writable.paths or self._is_adopted(above)
+            for above in list(upwards(path))[1:]
+        )
+
+    def _refresh(self, workspaces: Collection[Path]) -> Machine:
+        with self._lock:
+            if (folders := tuple(workspaces)) != self._folders:
+                names = map(str, folders)
+                self._adopted = sorted(name for name in names if os.path.dirname(name) != self._managed)
+                self._folders = folders
+            if self._machine is None or time.monotonic() - self._surveyed_at > SURVEY_SECONDS:
+                self._machine, self._surveyed_at = survey(self._paths, self.home), time.monotonic()
+            return self._machine
+
+    def _is_adopted(self, path: str) -> bool:
+        adopted = self._adopted
+        index = bisect_left(adopted, path)
+        return adopted[index : index + 1] == [path]
+
+    def _workspaces_near(self, roots: Iterable[str]) -> Iterator[str]:
+        """Those inside or around `roots`. The rest are out of sight anyway, however many they are."""
+        adopted = self._adopted
+        for root in roots:
+            base = root.rstrip("/")
+            yield from adopted[bisect_left(adopted, base + "/") : bisect_left(adopted, base + "0")]
+            for above in upwards(root):
+                if above.rpartition("/")[0] == self._managed or self._is_adopted(above):
+                    yield above
+
+    def _grants(self, agent: Agent, links: dict[str, str], notices: list[str]) -> dict[str, Level]:
+        asked = []
+        for level, entries in ((Level.READ, agent.settings.read), (Level.WRITE, agent.settings.write)):
+            for typed in entries:
+                try:
+                    path, followed = resolve(self.absolute(typed, str(agent.folder)))
+                    os.lstat(path)
+                    asked.append((typed, level, path, followed))
+                except FileNotFoundError:
+                    notices.append(f"The grant {typed} is skipped: it does not exist.")
+                except (OSError, ValueError) as error:
+                    notices.append(f"The grant {typed} is skipped: {error}")
+        grants: dict[str, Level] = {}
+        writable = {path: level for _, level, path, _ in asked if level is Level.WRITE}
+        for typed, level, path, followed in asked:
+            loose = [
+                link
+                for link in followed
+                if self.is_writable_by_agents(link)
+                or is_within(link, str(agent.folder))
+                or nearest(writable, link)
+            ]
+            if loose:
+                notices.append(
+                    f"The grant {typed} is skipped: it goes through the link {loose[0]}, which an agent "
+                    f"could have made. If {path} is what you mean, grant it by that name."
+                )
+            else:
+                grants[path] = max(level, grants.get(path, level))
+                links.update(followed)
+        with self._lock:
+            granted = (path for path, level in grants.items() if level is Level.WRITE)
+            self._ever_writable.replace(self._ever_writable.paths.union(granted))
+        return grants
+
+    def _drop_refused(
+        self, grants: dict[str, Level], guards: dict[str, Guard], folder: str, notices: list[str]
+    ) -> None:
+        for path in list(grants):
+            if path != folder and (reason := self.never_granted(path, guards)):
+                del grants[path]
+                notices.append(f"The grant {path} is skipped: {reason}.")
+
+    def never_granted(self, path: str, guards: dict[str, Guard]) -> str | None:
+        """Why not even a grant by name opens a resolved path, if it does not."""
+        if path == self._managed:
+            return "each workspace is granted by its own name"
+        if any(is_within(path, folder) for folder in KERNEL_FOLDERS):
+            return "the sandbox has its own /proc and /dev"
+        for above in upwards(path):
+            if (guard := guards.get(above)) and guard.final:
+                return f"no agent may reach {guard.what}"
+            if os.path.basename(above) == SETTINGS_FOLDER and os.path.exists(f"{above}/workspace.toml"):
+                return f"no agent may reach {protected.WORKSPACE_SETTINGS.what}"
+        return None
+
+
+def _rules(
+    grants: dict[str, Level],
+    readable: set[str],
+    guards: dict[str, Guard],
+    private: dict[str, str],
+    folder: str,
+) -> dict[str, Rule]:
+    """From the top down: a guard caps what comes from above, and a grant at or below it adds again."""
+    rules: dict[str, Rule] = {}
+    if "/" in grants:
+        guards = guards | dict.fromkeys(KERNEL_FOLDERS, Guard(Level.NONE, "the host's kernel files"))
+    for path in sorted({*grants, *readable, *guards, *private}):
+        above, guard = rule_at(rules, path), guards.get(path)
+        inherited = Level.NONE if path == "/tmp" and path in private else above.on_host
+        capped = min(inherited, guard.most) if guard else inherited
+        level = max(capped, grants.get(path, Level.READ if path in readable else Level.NONE))
+        if path in private and not level:
+            rules[path] = Rule(Level.WRITE, private=private[path])
+        elif level != above.on_host:
+            rules[path] = Rule(level, guard if level < inherited else None)
+        elif above.private and guard and not guard.most and is_within(folder, path):
+            rules[path] = Rule(Level.NONE)
+    return rules
+
+
+def _shield_private_tmp(rules: dict[str, Rule], links: dict[str, str]) -> None:
+    """Close the folders that lead to a grant in the real /tmp, or writes to them would seem to work."""
+    if "/tmp" in rules and rules["/tmp"].private:
+        for path in (*rules, *links):
+            if path.startswith("/tmp/") and (top := "/".join(path.split("/")[:3])) != path:
+                rules.setdefault(top, Rule(Level.NONE))

@@ -1,0 +1,224 @@
+"""Runs an agent's commands with its access and nothing more. No working sandbox means no shell."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import anyio
+from msgspec import Struct
+
+from clai_tui.config.agents import Agent
+from clai_tui.config.models.agent import AgentSettings
+from clai_tui.config.paths import Paths
+from clai_tui.protocol.fleet import Finding
+from clai_tui.protocol.inbox import Need, Request
+from clai_tui.sandbox import bubblewrap, seatbelt
+from clai_tui.sandbox.access import Access
+from clai_tui.sandbox.cell import Cell, StartFailed
+from clai_tui.sandbox.git_watch import GitWatch
+from clai_tui.sandbox.mounts import Layout, Mount, lay_out
+from clai_tui.sandbox.network.proxy import forwarded_ports, proxy_environment
+from clai_tui.sandbox.placeholders import Placeholders
+from clai_tui.sandbox.policy import Policy
+from clai_tui.sandbox.spares import Spares
+from clai_tui.sandbox.supervision import Command, Exit, Supervision
+from clai_tui.sandbox.toolchains import search_path
+
+_FIRST_PROXY_PORT = 31280
+_PROBE_SECONDS = 20
+_INHERITED = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ")
+
+
+class _Recipe(Struct, frozen=True):
+    """All that a bubblewrap sandbox is made from."""
+
+    mounts: tuple[Mount, ...]
+    folder: str
+    shared_memory: str
+    host_network: bool
+    ports: tuple[int, ...]
+    """The proxy's first."""
+
+
+class Sandbox:
+    def __init__(
+        self,
+        paths: Paths,
+        workspace_folders: Callable[[], Collection[Path]],
+        secret: Callable[[str], str | None],
+    ) -> None:
+        self.paths = paths
+        self.policy = Policy(paths)
+        self.spares = Spares()
+        self.problem: str | None = "The sandbox has not been tested yet."
+        self._workspace_folders = workspace_folders
+        self._secret = secret
+        self._placeholders = Placeholders(paths.state / "sandbox" / "placeholders")
+        self._program = ""
+        self._shell = (
+            shutil.which("bash", path=os.pathsep.join(["/bin", "/usr/bin", *search_path()])) or "bash"
+        )
+
+    async def access(self, agent: Agent, *, to_write: bool) -> Access:
+        work = partial(self.policy.access, agent, self._workspace_folders(), to_write=to_write)
+        return await anyio.to_thread.run_sync(work)
+
+    def tmp_seen_by(self, agent: Agent) -> str:
+        return "/tmp" if _is_contained(agent) else str(self.paths.scratch(agent.workspace) / "tmp")
+
+    async def probe(self) -> Finding:
+        """Runs a real command with the real flags."""
+        self._program = (seatbelt.PROGRAM if sys.platform == "darwin" else bubblewrap.find_program()) or ""
+        cause = await self._try_a_command() if self._program else "bubblewrap is not installed"
+        if cause is None:
+            self.problem = None
+            return Finding("sandbox", "ok", self._program)
+        self.problem = f"Agents have no shell: {cause}. `clai doctor` prints the fix."
+        if sys.platform == "darwin":
+            return Finding("sandbox", "error", cause, "Start clai outside any other sandbox.")
+        fix = bubblewrap.fix_for(cause, self._program) if self._program else bubblewrap.INSTALL
+        return Finding("sandbox", "error", cause, fix)
+
+    async def run(self, command: Command) -> Exit:
+        """Raises `StartFailed`. Cancelling it ends the command's whole process tree."""
+        agent = command.agent()
+        if agent.settings.sandbox and self.problem:
+            raise StartFailed(self.problem)
+        return await self._run(agent, command, keep_spare=True)
+
+    async def _try_a_command(self) -> str | None:
+        async def never_asks(need: Need) -> Request:
+            raise AssertionError(need)
+
+        folder = self.paths.data / ".probe"
+        agent, said = Agent("probe", ".probe", folder, AgentSettings()), list[bytes]()
+        command = Command("true", _PROBE_SECONDS, lambda: agent, said.append, never_asks, _ignore, _ignore)
+        try:
+            (folder / ".clai").mkdir(parents=True, exist_ok=True)
+            with anyio.fail_after(_PROBE_SECONDS):
+                ended = await self._run(agent, command, keep_spare=False)
+        except (StartFailed, OSError) as error:
+            return str(error) or "it does not start"
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+        return None if ended.code == 0 else b"".join(said).decode(errors="replace").strip() or "bash failed"
+
+    async def _run(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
+        try:
+            if _is_contained(agent):
+                return await self._run_contained(agent, command, keep_spare)
+            return await self._run_watched(agent, command)
+        except OSError as error:
+            raise StartFailed(str(error)) from error
+
+    async def _run_watched(self, agent: Agent, command: Command) -> Exit:
+        access = await self.access(agent, to_write=agent.settings.sandbox)
+        for folder in (access.home, access.tmp):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        wrapper = []
+        if agent.settings.sandbox:
+            wrapper = seatbelt.command_line(access, agent.settings.network == "host")
+            if agent.settings.network == "allowlist":
+                command.notice(seatbelt.NO_ALLOWLIST)
+        return await self._attend(Cell(wrapper, (), None, access.folder), agent, access, command)
+
+    async def _run_contained(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
+        with anyio.CancelScope(shield=True):  # placeholders, once held, must be released
+            access, layout, git = await anyio.to_thread.run_sync(
+                self._survey, agent, self._workspace_folders()
+            )
+        try:
+            for notice in layout.notices:
+                command.notice(notice)
+            recipe, owner = self._recipe(agent, layout), (agent.workspace, agent.name)
+            cell = await self.spares.take(owner, recipe) or self._make(recipe)
+
+            def make_spare() -> None:
+                if keep_spare and not layout.placeholders and self.spares.has_room(owner):
+                    self.spares.put(owner, recipe, self._make(recipe))
+
+            return await self._attend(cell, agent, access, command, recipe.ports, git, make_spare)
+        finally:
+            with anyio.CancelScope(shield=True):
+                folders = self._workspace_folders()
+                for undone in await anyio.to_thread.run_sync(self._clean_up, agent, folders, layout, git):
+                    command.refused(undone)
+
+    async def _attend(
+        self,
+        cell: Cell,
+        agent: Agent,
+        access: Access,
+        command: Command,
+        ports: tuple[int, ...] = (),
+        git: GitWatch | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Exit:
+        try:
+            for notice in access.notices:
+                command.notice(notice)
+            environment = self._environment(agent, access, command) | (
+                proxy_environment(ports[0]) if ports else {}
+            )
+            meanwhile()
+            await cell.ready()
+            for port in set(ports) - set(cell.listeners):
+                command.notice(
+                    f"localhost:{port} is not forwarded: the sandbox cannot open a port below 1024."
+                )
+            await cell.start(self._shell, command.text, environment)
+            return await Supervision(cell, command, git).until_exit(ports[0] if ports else None)
+        finally:
+            await cell.aclose()
+
+    def _survey(self, agent: Agent, folders: Collection[Path]) -> tuple[Access, Layout, GitWatch]:
+        access = self.policy.access(agent, folders)
+        (self.paths.scratch(agent.workspace) / "shm").mkdir(mode=0o700, parents=True, exist_ok=True)
+        return access, lay_out(access, self._placeholders), GitWatch(access)
+
+    def _clean_up(self, agent: Agent, folders: Collection[Path], layout: Layout, git: GitWatch) -> list[str]:
+        self._placeholders.release(layout.placeholders)
+        return [*git.restore(), *git.disarm_new(self.policy.access(agent, folders))]
+
+    def _recipe(self, agent: Agent, layout: Layout) -> _Recipe:
+        ports: tuple[int, ...] = ()
+        if agent.settings.network == "allowlist":
+            forwarded = forwarded_ports(agent.settings)
+            ports = (next(port for port in count(_FIRST_PROXY_PORT) if port not in forwarded), *forwarded)
+        shared_memory = str(self.paths.scratch(agent.workspace) / "shm")
+        return _Recipe(
+            layout.mounts, str(agent.folder), shared_memory, agent.settings.network == "host", ports
+        )
+
+    def _make(self, recipe: _Recipe) -> Cell:
+        with ExitStack() as stack:
+            wrapper, inherited = bubblewrap.command_line(
+                self._program, recipe.mounts, recipe.folder, recipe.shared_memory, recipe.host_network, stack
+            )
+            return Cell(wrapper, inherited, recipe.ports, "/")
+
+    def _environment(self, agent: Agent, access: Access, command: Command) -> dict[str, str]:
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        environment |= {"PATH": os.pathsep.join(search_path()), "HOME": access.home, "TERM": "dumb"}
+        if access.tmp != "/tmp":
+            environment["TMPDIR"] = access.tmp
+        given = [(name, os.environ.get(name)) for name in agent.settings.env]
+        for name, value in [*given, *((name, self._secret(name)) for name in agent.settings.secrets)]:
+            if value is None:
+                command.notice(f"{name} is given to {agent.name}, but the runtime has no value for it.")
+            else:
+                environment[name] = value
+        return environment
+
+
+def _is_contained(agent: Agent) -> bool:
+    return agent.settings.sandbox and sys.platform != "darwin"
+
+
+def _ignore(_: str) -> None:
+    pass

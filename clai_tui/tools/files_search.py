@@ -1,0 +1,140 @@
+"""`glob` and `grep`."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+
+from clai_tui.sandbox.access import Level
+from clai_tui.tools.base import Arguments, Output, ToolError
+from clai_tui.tools.files_view import FileTool, FileView
+
+if TYPE_CHECKING:
+    import regex
+
+SEARCH_SECONDS = 30
+_BLOCK = 1 << 20
+_LONGEST_LINE = 500
+Limit = Annotated[int, Meta(ge=1, le=2000)]
+Pattern = Annotated[str, Meta(min_length=1, max_length=10_000)]
+
+
+class Globbing(Arguments, frozen=True):
+    pattern: Pattern
+    path: Annotated[str, Meta(description="The folder to start from.")] = "."
+    limit: Limit = 200
+
+
+class Glob(FileTool[Globbing]):
+    name = "glob"
+    description = "List files and folders by a pattern, such as * or src/**/*.{py,md} or /var/log/*.log."
+    arguments = Globbing
+    concurrent = True
+
+    def work(self, arguments: Globbing, view: FileView) -> Output:
+        *folders, last = arguments.pattern.rstrip("/").split("/")
+        fixed = next((n for n, name in enumerate(folders) if re.search(r"[*?\[{]", name)), len(folders))
+        start = "".join(f"{name}/" for name in folders[:fixed])
+        start = start if start.startswith("~/") else os.path.join(arguments.path, start)
+        pattern = "/".join([*folders[fixed:], last])
+        found = _matching(view, view.resolve(start, Level.READ), pattern, time.monotonic() + SEARCH_SECONDS)
+        return _listed((view.shown(path) + "/" * is_folder for path, is_folder in found), arguments.limit)
+
+
+class Grepping(Arguments, frozen=True):
+    pattern: Pattern
+    path: Annotated[str, Meta(description="A file, or a folder to search.")] = "."
+    glob: Annotated[str, Meta(description="Only files that match this, such as *.log.")] = "*"
+    ignore_case: bool = False
+    limit: Limit = 200
+
+
+class Grep(FileTool[Grepping]):
+    name = "grep"
+    description = "Find the lines of text files that match a regular expression, as path:line:text."
+    arguments = Grepping
+    concurrent = True
+
+    def work(self, arguments: Grepping, view: FileView) -> Output:
+        import regex  # unlike `re`, it can time out and lets other threads run
+
+        try:
+            pattern = regex.compile(arguments.pattern, regex.M | (regex.I if arguments.ignore_case else 0))
+        except (regex.error, RecursionError) as error:
+            raise ToolError(f"Bad pattern: {error}.") from error
+        root, deadline = view.resolve(arguments.path, Level.READ), time.monotonic() + SEARCH_SECONDS
+
+        def in_folder() -> Iterator[str]:
+            for path, is_folder in _matching(view, root, f"**/{arguments.glob}", deadline):
+                with suppress(ToolError, PermissionError, FileNotFoundError):
+                    if not is_folder and not os.path.islink(view.access.source(path)):
+                        yield from _hits(view, path, pattern, deadline)
+
+        is_folder = os.path.isdir(view.access.source(root))
+        return _listed(in_folder() if is_folder else _hits(view, root, pattern, deadline), arguments.limit)
+
+
+def _matching(view: FileView, root: str, pattern: str, deadline: float) -> Iterator[tuple[str, bool]]:
+    import regex
+    from wcmatch import glob
+
+    try:
+        translated, _ = glob.translate(pattern or "*", flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
+    except Exception as error:  # too many brace expansions
+        raise ToolError(f"Bad pattern: {error}.") from error
+    matcher = regex.compile("|".join(translated))
+    deepest = float("inf") if "**" in pattern else pattern.count("/") + 1
+    for path, is_folder in view.walk(root, deepest):
+        if matcher.match(path[len(root) :].lstrip("/"), timeout=_left(deadline), concurrent=True):
+            yield path, is_folder
+
+
+def _hits(view: FileView, path: str, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[str]:
+    """Searches a block of lines at a time, after masking: a pattern must not probe a secret."""
+    with view.open(path) as file:
+        if b"\0" in file.read(8192):
+            raise ToolError(f"{path} is binary.")
+        file.seek(0)
+        number = 1
+        for block in iter(partial(file.read, _BLOCK), b""):
+            decoded = (block + file.readline(_BLOCK)).decode("utf-8-sig", "replace")
+            text, start = view.masker.mask(decoded).replace("\r\n", "\n"), 0
+            while match := pattern.search(text, start, timeout=_left(deadline), concurrent=True):
+                first = text.rfind("\n", 0, match.start()) + 1
+                if first == len(text) or start > len(text):
+                    break
+                end = text.find("\n", match.start()) % (len(text) + 1)
+                number += text.count("\n", start, first)
+                shown = (
+                    max(first, match.start() - _LONGEST_LINE // 2) if end - first > _LONGEST_LINE else first
+                )
+                yield f"{view.shown(path)}:{number}:{text[shown : min(end, shown + _LONGEST_LINE)]}"
+                number, start = number + 1, end + 1
+            number += text.count("\n", start)
+
+
+def _left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return left
+
+
+def _listed(lines: Iterator[str], limit: int) -> Output:
+    found: list[str] = []
+    try:
+        for line in lines:
+            if len(found) == limit:
+                return Output(
+                    "\n".join([*found, f"[more than {limit} results; narrow the search or raise limit]"])
+                )
+            found.append(line)
+    except TimeoutError:
+        return Output(
+            "\n".join([*found, f"[stopped after {SEARCH_SECONDS} seconds; narrow the search]"]), True
+        )
+    return Output("\n".join(found) or "No matches.")

@@ -1,0 +1,116 @@
+"""The disk as one agent sees it, for the file tools: the same view that its shell has."""
+
+import os
+import re
+import stat
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import anyio
+
+from clai_tui.config.masking import Masker
+from clai_tui.sandbox.access import Access, Level, nearest
+from clai_tui.sandbox.pathwalk import link_target, parent_of, resolve
+from clai_tui.sandbox.repositories import GIT_CONTROL_PATH
+from clai_tui.sandbox.sandbox import Sandbox
+from clai_tui.tools.base import A, Caller, Denied, Output, Tool, ToolError
+
+_SKIPPED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
+
+
+class FileView:
+    def __init__(self, access: Access, masker: Masker) -> None:
+        self.access = access
+        self.masker = masker
+
+    def resolve(self, typed: str, level: Level) -> str:
+        """The path with its links followed, if the agent may use it."""
+        access = self.access
+        expanded = access.home + typed[1:] if typed.partition("/")[0] == "~" else typed
+        path, _ = resolve(os.path.join(access.folder, expanded), self._read_link)
+        rule = access.rule(path)
+        verb = "write" if level is Level.WRITE else "read"
+        if rule.level < level:
+            guard = access.guard(path)
+            hint = f"it is {guard.what}" if guard else "request_access can ask the operator for it"
+            raise Denied(f"You may not {verb} {path}: {hint}.", f"no {verb} grant")
+        granted_by_name = re.search(GIT_CONTROL_PATH, nearest(access.rules, path) or "")
+        if level is Level.WRITE and re.search(GIT_CONTROL_PATH, path) and not granted_by_name:
+            raise Denied(f"You may not write {path}: it is git's hooks or config.", "no write grant")
+        return path
+
+    def open(self, path: str, flags: int = os.O_RDONLY) -> BinaryIO:
+        """A resolved path. Fails if a link has appeared on the way since."""
+        with parent_of(self.access.source(path), lambda _: bool(flags & os.O_CREAT)) as (folder, name):
+            descriptor = os.open(
+                name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, 0o666, dir_fd=folder
+            )
+        mode = os.fstat(descriptor).st_mode
+        if not stat.S_ISREG(mode):
+            os.close(descriptor)
+            raise ToolError(
+                f"{path} is {'a folder; use glob' if stat.S_ISDIR(mode) else 'not a regular file'}."
+            )
+        return open(descriptor, "rb" if flags == os.O_RDONLY else "r+b")
+
+    def walk(self, root: str, deepest: float) -> Iterator[tuple[str, bool]]:
+        """Each readable path below a resolved folder, and whether it is a folder. Links are not followed."""
+        pending = [(root, 1)]
+        while pending:
+            path, depth = pending.pop()
+            try:
+                entries = self._entries(path)
+            except OSError:
+                if path == root:
+                    raise
+                continue
+            inner = [(f"{path.rstrip('/')}/{name}", is_folder) for name, is_folder in entries]
+            inner = [entry for entry in inner if self.access.rule(entry[0]).level]
+            yield from inner
+            if depth < deepest:
+                folders = [p for p, is_folder in inner if is_folder and os.path.basename(p) not in _SKIPPED]
+                pending += [(folder, depth + 1) for folder in reversed(folders)]
+
+    def shown(self, path: str) -> str:
+        return path.removeprefix(self.access.folder + "/")
+
+    def _entries(self, path: str) -> list[tuple[str, bool]]:
+        with parent_of(self.access.source(path)) as (folder, name):
+            descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+        try:
+            with os.scandir(descriptor) as entries:
+                return sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries)
+        finally:
+            os.close(descriptor)
+
+    def _read_link(self, path: str) -> str | None:
+        if path in self.access.links:
+            return self.access.links[path]
+        return link_target(self.access.source(path)) if self.access.rule(path).level else None
+
+
+class FileTool(Tool[A]):
+    """Does its work in a thread, on the access that the agent has at that moment."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+
+    async def execute(self, arguments: A, caller: Caller) -> Output:
+        access = await self._sandbox.access(caller.agent, to_write=not self.concurrent)
+        for notice in access.notices:
+            caller.notice(notice)
+        view = FileView(access, caller.masker)
+        try:
+            return await anyio.to_thread.run_sync(
+                self.work, arguments, view, abandon_on_cancel=self.concurrent
+            )
+        except FileNotFoundError as error:
+            raise ToolError(
+                "No such file or folder. If it lies outside your grants, request_access can ask for it."
+            ) from error
+        except (OSError, ValueError) as error:
+            raise ToolError(f"{getattr(error, 'strerror', None) or error}.") from error
+
+    @abstractmethod
+    def work(self, arguments: A, view: FileView) -> Output: ...

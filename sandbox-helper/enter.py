@@ -1,0 +1,83 @@
+"""The first program in a sandbox: hands the runtime its listening sockets, then becomes the shell.
+
+    python -I -S enter.py contained PORT...    inside bubblewrap, which ends the process tree
+    python -I -S enter.py watched              elsewhere: stays behind to end it
+
+Standard input is a socket to the runtime. It imports only built-in modules, since it starts for each command.
+"""
+
+import _signal
+import _socket
+import posix
+import sys
+
+
+def listen(port: int) -> list[int]:
+    listener = _socket.socket()
+    try:
+        listener.bind(("127.0.0.1", port))
+    except PermissionError:  # a port below 1024; the runtime sees that it is missing
+        return []
+    listener.listen(128)
+    return [listener.detach()]
+
+
+def announce(channel: _socket.socket, descriptors: list[int]) -> None:
+    packed = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in descriptors)
+    channel.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)] if packed else [])
+
+
+def receive(size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        if not (more := posix.read(0, size - len(data))):
+            posix._exit(0)  # never needed, or the runtime died
+        data += more
+    return data
+
+
+def become_shell(shell: bytes, command: bytes, variables: list[bytes]) -> None:
+    posix.dup2(posix.open("/dev/null", posix.O_RDONLY), 0)
+    for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(ignored_by_python, _signal.SIG_DFL)
+    posix.nice(10)  # so that the runtime can still stop a command that takes every core
+    environment = {name: value for name, _, value in (v.partition(b"=") for v in variables)}
+    posix.execve(shell, [b"bash", b"-c", command], environment)
+
+
+def watch(shell: int) -> None:
+    """End the shell's process group when the shell ends or the runtime hangs up."""
+    import _thread
+
+    def end_group() -> None:
+        for target in (-shell, shell):
+            try:
+                return posix.kill(target, _signal.SIGKILL)
+            except OSError:
+                continue
+
+    _thread.start_new_thread(lambda: (posix.read(0, 1), end_group()), ())
+    code = posix.waitstatus_to_exitcode(posix.waitpid(shell, 0)[1])
+    end_group()
+    posix._exit(code if code >= 0 else 128 - code)
+
+
+def main(mode: str, *ports: str) -> None:
+    descriptors = []
+    if mode == "contained":
+        posix.write(posix.open("/proc/self/oom_score_adj", posix.O_WRONLY), b"1000")
+        descriptors.append(posix.open("/proc", posix.O_RDONLY))
+        descriptors += [listener for port in ports for listener in listen(int(port))]
+    channel = _socket.socket(fileno=0)
+    announce(channel, descriptors)
+    channel.detach()
+    shell, command, *variables = receive(int.from_bytes(receive(4), "big")).split(b"\0")
+    if mode == "watched":
+        if child := posix.fork():
+            watch(child)
+        posix.setsid()
+    become_shell(shell, command, variables)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
