@@ -153,10 +153,10 @@ def _first_instant(wall: datetime, zone: ZoneInfo) -> float:
 
 @lru_cache(maxsize=4096)
 def _describe(expression: str) -> str:
-    from cron_descriptor import FormatError, Options, get_description
+    from cron_descriptor import FormatError, Options, get_description  # type: ignore[import-untyped]
 
     try:
-        return get_description(expression, Options(use_24hour_time_format=True, locale_code="en_US"))
+        return str(get_description(expression, Options(use_24hour_time_format=True, locale_code="en_US")))
     except FormatError:
         return f"Cron {expression}"
 

@@ -98,6 +98,13 @@ async def test_a_check_obeys_the_agents_policy(home, clock, model):
     assert run.status == "blocked" and "The check was refused" in run.error and not model.prompts
 
 
+async def test_a_check_that_hangs_fails_the_run(home, clock, model):
+    home.workspace(toml=JOB + 'check = "sleep 600"\ntimeout = "0.1s"')
+    async with serving(home, clock) as clai:
+        run = await clai.fire("job")
+    assert run.status == "failed" and "The check did not finish" in run.error and not model.prompts
+
+
 async def test_a_command_alone_needs_no_model(home, clock, model):
     folder = home.workspace(toml='[schedules.job]\nevery = "1m"\ncommand = "echo x >> log; test ! -e flag"')
     async with serving(home, clock) as clai:
