@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Pane = Literal["fleet", "chat", "drawer"]
 _TWO_PANES, _THREE_PANES = 110, 170
+_FIRST_PAINT_SECONDS = 0.04
 _NEED_A_WORKSPACE = {"drawer", "add_schedule", "grant_folder", "add_teammate", "next_pane"}
 
 
@@ -131,7 +132,8 @@ class MainScreen(Screen[None]):
         # Away from the grid, it changes only when the workspace is removed: stop typing into the next one.
         self._go("fleet", self.grid)
         self.refresh_bindings()
-        self.call_after_refresh(self._add_panes)
+        if self.chat is None:  # not `call_after_refresh`, which is lost when a window above closes
+            self.set_timer(_FIRST_PAINT_SECONDS, self._add_panes)
 
     @on(FleetGrid.Opened)
     async def _open_chat(self) -> None:

@@ -70,10 +70,10 @@ async def test_output_is_live_then_folds_and_expands(home, model):
 async def test_older_messages_are_paged_in(home):
     home.workspace()
     home.start()
-    for number in range(70):
+    for number in range(105):
         home.run(f"prompt {number}.", new_chat=True)
     async with open_ui(home) as ui:
-        await ui.sees("prompt 69.")
+        await ui.sees("prompt 104.")
         assert ui.app.screen.chat.transcript.timeline.more
         await ui.press("enter", "tab")
         for _ in range(200):

@@ -24,8 +24,8 @@ def draw_header(width: int, run: Run, time: str) -> Text:
     return fit(left, right, width, "─", "faint")
 
 
-def draw_thinking(width: int, glimpse: str, expanded: bool) -> Text:
-    left = Text.assemble((f"{_arrow(expanded)} thinking ", "muted"))
+def draw_fold(width: int, label: str, glimpse: str, expanded: bool) -> Text:
+    left = Text.assemble((f"{_arrow(expanded)} {label} ", "muted"))
     return fit(
         left if expanded else left + Text.assemble(line(glimpse, "muted"), style="italic"), Text(), width
     )

@@ -7,7 +7,7 @@ from clai_tui.protocol.messages import Image, Message, Thinking, ToolCall, ToolR
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.chat.blocks import Blocks
 from clai_tui.ui.chat.entries import OUTPUT, Entry, draw_markdown, draw_text, markdown_entries, text_entries
-from clai_tui.ui.chat.lines import draw_call, draw_header, draw_thinking, spelled_out
+from clai_tui.ui.chat.lines import draw_call, draw_fold, draw_header, spelled_out
 from clai_tui.ui.look import MARKS
 from clai_tui.ui.wording import Clock
 
@@ -96,21 +96,28 @@ class Outline:
         key = f"message:{message.id}"
         if message.role == "user":
             images = "".join("\n(image)" for part in message.parts if isinstance(part, Image))
-            yield from text_entries(key, message.text + images, "", ("┃ ", "primary"))
+            # A schedule repeats its prompt every time, and adds context to it.
+            prompt, _, rest = message.text.partition("\n\n") if run.schedule else (message.text, "", "")
+            yield from text_entries(key, prompt + images, "", ("┃ ", "primary"))
+            if rest:
+                yield from self._fold(run, key, "rest of the prompt", rest)
         elif message.role == "notice":
             yield from text_entries(key, message.text, "warning", ("│ ", "warning"))
         elif message.role != "tool":
             if thinking := "".join(part.text for part in message.parts if isinstance(part, Thinking)):
-                expanded = f"{key}:thinking" in self._expanded
-                glimpse = (thinking[:_GLIMPSE], expanded)
-                yield Entry(f"{key}:thinking", draw_thinking, glimpse, run=run.id, selectable=True)
-                if expanded:
-                    yield from text_entries(f"{key}:thinking", thinking, "muted", OUTPUT)
+                yield from self._fold(run, key, "thinking", thinking)
             yield from markdown_entries(key, message.text)
             if message.interrupted:
                 yield Entry(f"{key}:interrupted", draw_text, ("(interrupted)", "muted"))
             for call in message.calls:
                 yield from self._call(run, call, results.get(call.id))
+
+    def _fold(self, run: Run, key: str, label: str, text: str) -> Iterator[Entry]:
+        key = f"{key}:{label}"
+        expanded = key in self._expanded
+        yield Entry(key, draw_fold, (label, text[:_GLIMPSE], expanded), run=run.id, selectable=True)
+        if expanded:
+            yield from text_entries(key, text, "muted", OUTPUT)
 
     def _call(self, run: Run, call: ToolCall, result: ToolResult | None) -> Iterator[Entry]:
         timeline, expanded = self._timeline, call.id in self._expanded
@@ -158,7 +165,9 @@ class Outline:
             glimpse = "".join(draft.thinking[-20:])[-60:]
             if not entries[-1].selectable:
                 entries.append(_gap(key))
-            entries.append(Entry(key, draw_thinking, (glimpse, expanded), run=run.id, selectable=True))
+            entries.append(
+                Entry(key, draw_fold, ("thinking", glimpse, expanded), run=run.id, selectable=True)
+            )
             if expanded:
                 entries += (entry._replace(gutter=OUTPUT) for entry in growing(key, draft.thinking))
         if draft.text:
