@@ -6,7 +6,7 @@
 Standard input is a socket to the runtime. It imports only built-in modules, since it starts for each command.
 """
 
-import _signal
+import _signal  # type: ignore[import-not-found]
 import _socket
 import posix
 import sys
@@ -52,11 +52,16 @@ def watch(shell: int) -> None:
     def end_group() -> None:
         for target in (-shell, shell):
             try:
-                return posix.kill(target, _signal.SIGKILL)
+                posix.kill(target, _signal.SIGKILL)
+                return
             except OSError:
                 continue
 
-    _thread.start_new_thread(lambda: (posix.read(0, 1), end_group()), ())
+    def end_on_hang_up() -> None:
+        posix.read(0, 1)
+        end_group()
+
+    _thread.start_new_thread(end_on_hang_up, ())
     code = posix.waitstatus_to_exitcode(posix.waitpid(shell, 0)[1])
     end_group()
     posix._exit(code if code >= 0 else 128 - code)

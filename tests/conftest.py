@@ -1,6 +1,7 @@
 import hypothesis
 import pytest
 
+from tests.support.agent import Puppet
 from tests.support.home import Home
 from tests.support.model import Model
 
@@ -25,3 +26,8 @@ def home(tmp_path, model):
     home = Home(tmp_path, model)
     yield home
     home.kill()
+
+
+@pytest.fixture
+def agent(home):
+    return Puppet(home)

@@ -17,13 +17,6 @@ from clai_tui.protocol.messages import Image
 from clai_tui.protocol.runs import Run
 
 _MOST_MEGABYTES = 10
-_IMAGE_TYPES = {
-    ".png": "image/png",
-    ".jpg": "image/jpeg",
-    ".jpeg": "image/jpeg",
-    ".gif": "image/gif",
-    ".webp": "image/webp",
-}
 
 
 @click.command(
@@ -115,10 +108,11 @@ def _read_prompt(words: tuple[str, ...]) -> str:
 
 
 def _read_image(file: Path) -> Image:
-    if not (media_type := _IMAGE_TYPES.get(file.suffix.lower())):
-        raise UsageError(f"{file} is not a PNG, JPEG, GIF or WebP image.")
     with file.open("rb") as image:
-        return Image(media_type, _within_limit(image.read(_MOST_MEGABYTES * 2**20 + 1), str(file)))
+        data = _within_limit(image.read(_MOST_MEGABYTES * 2**20 + 1), str(file))
+    if not (media_type := Image.media_type_of(data)):
+        raise UsageError(f"{file} is not a PNG, JPEG, GIF or WebP image.")
+    return Image(media_type, data)
 
 
 def _within_limit(data: bytes, what: str) -> bytes:

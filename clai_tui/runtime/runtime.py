@@ -13,7 +13,6 @@ from clai_tui.config.paths import Paths
 from clai_tui.config.secrets import Secrets
 from clai_tui.protocol.runs import Report
 from clai_tui.providers.pool import Providers
-from clai_tui.runtime.agent_writable import agent_writable
 from clai_tui.runtime.alerts.notifier import Notifier
 from clai_tui.runtime.budgets import Budgets
 from clai_tui.runtime.bus import Bus
@@ -90,7 +89,7 @@ class Runtime:
         )
         self.scheduler.changed.append(self.fleet.touch)
         journal.on_problem = self.notifier.on_problem = self.fleet.touch
-        machine_registries().agent_writable = partial(agent_writable, config, self.store)
+        machine_registries().agent_writable = self.sandbox.agent_writable
         config.listeners.append(self._settings_changed)
         self._failed_parts: dict[str, str] = {}
         self.services.gate.add(
@@ -113,7 +112,7 @@ class Runtime:
             async with anyio.create_task_group() as parts:
                 parts.start_soon(self.supervisor.serve)
                 parts.start_soon(self._warm_providers)
-                for name, part in {
+                background: dict[str, Callable[[], Awaitable[None]]] = {
                     "scheduler": self.scheduler.serve,
                     "inbox": self.inbox.serve,
                     "notifier": self.notifier.serve,
@@ -121,7 +120,8 @@ class Runtime:
                     "fleet view": self.fleet.serve,
                     "settings watcher": self.config.watch,
                     "retention": partial(enforce_retention, self.journal, self.config),
-                }.items():
+                }
+                for name, part in background.items():
                     parts.start_soon(self._keep_alive, name, part)
                 task_status.started()
         except anyio.get_cancelled_exc_class():

@@ -76,19 +76,17 @@ def command_line(
 
 def fix_for(error: str, program: str) -> str:
     if "Unknown option" in error:
-        return (
-            "Upgrade bubblewrap: clai needs its --bind-fd option (0.10, or a distribution's security update)."
-        )
+        return "Upgrade bubblewrap: clai needs --bind-fd (0.10, or a distribution's security update)."
     if "RTM_NEWADDR" in error or "uid map" in error:
         return (
-            "AppArmor keeps bubblewrap from using user namespaces (Ubuntu 23.10 and later). Allow this one program:\n"
+            "AppArmor keeps bubblewrap from using user namespaces, as on Ubuntu 24.04. Allow it alone:\n"
             f"  echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}'"
             " | sudo tee /etc/apparmor.d/bwrap\n"
             "  sudo apparmor_parser -r /etc/apparmor.d/bwrap\n"
             "Then run `clai doctor`."
         )
     return (
-        "bubblewrap needs unprivileged user namespaces. On a host, check `sysctl user.max_user_namespaces` and "
-        "`kernel.unprivileged_userns_clone`. Start a container with `--security-opt seccomp=unconfined "
+        "bubblewrap needs unprivileged user namespaces. On a host, check `sysctl user.max_user_namespaces` "
+        "and `kernel.unprivileged_userns_clone`. Start a container with `--security-opt seccomp=unconfined "
         "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`. Then run `clai doctor`."
     )

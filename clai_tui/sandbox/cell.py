@@ -43,7 +43,7 @@ class Cell:
         try:
             self._process = subprocess.Popen(
                 [*wrapper, *helper_command(), *mode],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=writing,
                 stderr=writing,
                 pass_fds=inherited,

@@ -16,8 +16,8 @@ from clai_tui.sandbox.pathwalk import is_within, link_target, resolve
 class Guards(Struct):
     """By resolved path, with the links that lead to them."""
 
-    at: dict[str, Guard] = {}  # noqa: RUF012
-    links: set[str] = set()  # noqa: RUF012
+    at: dict[str, Guard] = {}
+    links: set[str] = set()
 
     def add(self, guards: Mapping[str, Guard], read_link: Callable[[str], str | None] = link_target) -> None:
         for path, guard in guards.items():

@@ -44,9 +44,9 @@ def lay_out(access: Access, placeholders: Placeholders) -> Layout:
                 continue
             if rule.private:
                 os.makedirs(rule.private, mode=0o700, exist_ok=True)
-            elif above.on_host is Level.WRITE and (rule.guard or path in pinned):
-                if placeholders.hold(path, is_folder=not rule.guard or rule.guard.is_folder):
-                    held.append(path)
+            could_be_made = above.on_host is Level.WRITE and (rule.guard or path in pinned)
+            if could_be_made and placeholders.hold(path, is_folder=not rule.guard or rule.guard.is_folder):
+                held.append(path)
             if mount := _mount(path, rule):
                 mounts.append(mount)
                 if above.private and path != "/":

@@ -12,7 +12,8 @@ from clai_tui.sandbox.pathwalk import parent_of
 
 # bash reads only the first of its three login files that exists, so a stand-in must pass on to the next.
 _CONTENTS = {
-    ".bash_profile": b"if [ -r ~/.bash_login ]; then . ~/.bash_login; elif [ -r ~/.profile ]; then . ~/.profile; fi\n",
+    ".bash_profile": b"if [ -r ~/.bash_login ]; then . ~/.bash_login\n"
+    b"elif [ -r ~/.profile ]; then . ~/.profile; fi\n",
     ".bash_login": b"if [ -r ~/.profile ]; then . ~/.profile; fi\n",
 }
 

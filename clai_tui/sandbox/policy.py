@@ -109,6 +109,11 @@ class Policy:
             notices=tuple(notices),
         )
 
+    @property
+    def ever_writable(self) -> frozenset[str]:
+        """Each path outside the workspaces that an agent has held a write grant on."""
+        return self._ever_writable.paths
+
     def is_writable_by_agents(self, path: str) -> bool:
         """Whether any agent, now or in the past, could have put something at this resolved path."""
         return any(

@@ -64,7 +64,7 @@ def _installation(home: str) -> Iterator[tuple[str, Guard]]:
     folders = [sys.prefix, sys.base_prefix, PACKAGE, PACKAGE.parent, helper_folder()]
     if site.ENABLE_USER_SITE:
         folders.append(site.getusersitepackages())
-    folders += filter(os.path.isabs, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    folders += [f for f in os.environ.get("PYTHONPATH", "").split(os.pathsep) if os.path.isabs(f)]
     for folder in folders:
         yield str(folder), guard
     for program in (sys.executable, f"{home}/.local/bin/clai", f"{home}/.local/bin/clai-tui"):

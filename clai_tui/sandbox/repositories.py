@@ -36,8 +36,8 @@ class _Listing(Struct, frozen=True):
 
 
 class Repositories(Struct):
-    guards: dict[str, Guard] = {}  # noqa: RUF012
-    absent: set[str] = set()  # noqa: RUF012
+    guards: dict[str, Guard] = {}
+    absent: set[str] = set()
 
 
 def read_small(path: str) -> str:
@@ -85,7 +85,7 @@ class RepositoryFinder:
                 self._add_checkout(folder, found)
             if listing.is_git_folder:
                 self._add_git_folder(folder, folder, found)
-            else:
+            if listing.has_dot_git or not listing.is_git_folder:
                 pending.extend(inner for inner in listing.folders if inner not in skip)
 
     def _list(self, folder: str) -> _Listing:
@@ -105,7 +105,7 @@ class RepositoryFinder:
         # A second change within the clock's resolution would leave the stamp as it is.
         settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
         has_dot_git = ".git" in names
-        is_git_folder = names >= {"HEAD", "objects", "refs"} and not has_dot_git
+        is_git_folder = names >= {"HEAD", "objects", "refs"}
         listing = _Listing(stamp if settled else None, tuple(folders), has_dot_git, is_git_folder)
         self._listings[folder] = listing
         return listing

@@ -68,6 +68,10 @@ class Sandbox:
         work = partial(self.policy.access, agent, self._workspace_folders(), to_write=to_write)
         return await anyio.to_thread.run_sync(work)
 
+    def agent_writable(self) -> list[Path]:
+        """Where agents can write, or once could: nothing found there may widen their rights."""
+        return [*self._workspace_folders(), *map(Path, self.policy.ever_writable)]
+
     def tmp_seen_by(self, agent: Agent) -> str:
         return "/tmp" if _is_contained(agent) else str(self.paths.scratch(agent.workspace) / "tmp")
 

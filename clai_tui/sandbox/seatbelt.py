@@ -15,7 +15,8 @@ _BASE = """(version 1)
 (allow signal process-info* (target same-sandbox))
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger"))
-(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom") (subpath "/private/var/db/timezone"))
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
+(allow file-read* (subpath "/private/var/db/timezone"))
 (allow file-read* file-write* (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))"""
 
 _HOST_NETWORK = """(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))

@@ -7,9 +7,10 @@ import anyio
 from msgspec import Meta
 
 from clai_tui.config.agents import Agent
+from clai_tui.config.hosts import Endpoint
 from clai_tui.protocol.inbox import Need
 from clai_tui.sandbox.access import Level
-from clai_tui.sandbox.network.guard import host_need
+from clai_tui.sandbox.network.guard import denial, host_need
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import Arguments, Caller, Denied, Output, Tool, ToolError
 from clai_tui.tools.gate import Refused, refusal_text
@@ -43,9 +44,9 @@ class RequestAccess(Tool[AccessRequest]):
         return Output(f"You have access to {need.summary if need else arguments.path or arguments.host}.")
 
     async def _for_host(self, arguments: AccessRequest, agent: Agent) -> Need | None:
-        if agent.settings.network == "off":
-            raise Denied('This agent has network = "off", so no host can be granted.', "network: off")
         need = await anyio.to_thread.run_sync(host_need, arguments.host, arguments.reason)
+        if reason := denial(agent.settings, Endpoint.parse(need.summary.replace("*", "any"), 443)):
+            raise Denied(f"{need.summary} cannot be granted: {reason}.", "denied host")
         has_it = agent.settings.network == "host" or need.summary in agent.settings.allow_hosts
         return None if has_it else need
 

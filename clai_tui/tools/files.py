@@ -126,7 +126,7 @@ class EditFile(FileTool[Editing]):
 
 
 def _replace_contents(file: BinaryIO, data: bytes) -> None:
-    """In place, since a grant may cover this file alone. The end goes first: a full disk then costs nothing."""
+    """In place, since a grant may cover this file alone. The end goes first, so a full disk harms nothing."""
     descriptor = file.fileno()
     size = os.fstat(descriptor).st_size
     try:

@@ -95,27 +95,35 @@ def _matching(view: FileView, root: str, pattern: str, deadline: float) -> Itera
 
 
 def _hits(view: FileView, path: str, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[str]:
-    """Searches a block of lines at a time, after masking: a pattern must not probe a secret."""
+    """Searches after masking: a pattern must not probe a secret."""
     with view.open(path) as file:
         if b"\0" in file.read(8192):
             raise ToolError(f"{path} is binary.")
         file.seek(0)
-        number = 1
+        lines_before = 0
         for block in iter(partial(file.read, _BLOCK), b""):
             decoded = (block + file.readline(_BLOCK)).decode("utf-8-sig", "replace")
-            text, start = view.masker.mask(decoded).replace("\r\n", "\n"), 0
-            while match := pattern.search(text, start, timeout=_left(deadline), concurrent=True):
-                first = text.rfind("\n", 0, match.start()) + 1
-                if first == len(text) or start > len(text):
-                    break
-                end = text.find("\n", match.start()) % (len(text) + 1)
-                number += text.count("\n", start, first)
-                shown = (
-                    max(first, match.start() - _LONGEST_LINE // 2) if end - first > _LONGEST_LINE else first
-                )
-                yield f"{view.shown(path)}:{number}:{text[shown : min(end, shown + _LONGEST_LINE)]}"
-                number, start = number + 1, end + 1
-            number += text.count("\n", start)
+            text = view.masker.mask(decoded).replace("\r\n", "\n")
+            for number, line in _matching_lines(text, pattern, deadline):
+                yield f"{view.shown(path)}:{lines_before + number}:{line}"
+            lines_before += text.count("\n")
+
+
+def _matching_lines(text: str, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[tuple[int, str]]:
+    """Searching the whole text for candidates is many times faster than searching line by line."""
+    number, start = 1, 0
+    while start < len(text) and (
+        near := pattern.search(text, start, timeout=_left(deadline), concurrent=True)
+    ):
+        if (first := text.rfind("\n", 0, near.start()) + 1) == len(text):
+            return
+        end = text.find("\n", near.start()) % (len(text) + 1)
+        number += text.count("\n", start, first)
+        line = text[first:end]
+        if match := pattern.search(line, timeout=_left(deadline), concurrent=True):
+            shown = max(0, min(match.start() - _LONGEST_LINE // 2, len(line) - _LONGEST_LINE))
+            yield number, line[shown : shown + _LONGEST_LINE]
+        number, start = number + 1, end + 1
 
 
 def _left(deadline: float) -> float:

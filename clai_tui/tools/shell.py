@@ -27,8 +27,8 @@ class ShellCommand(Arguments, frozen=True):
 class Bash(Tool[ShellCommand]):
     name = "bash"
     description = (
-        "Run a bash command in your working folder. Each call is a new shell with no input, and its background "
-        "processes end with it. /tmp is kept between calls."
+        "Run a bash command in your working folder. Each call is a new shell with no input, "
+        "and its background processes end with it. /tmp is kept between calls."
     )
     arguments = ShellCommand
 

@@ -14,7 +14,6 @@ import anyio
 from msgspec import Struct
 
 from clai_tui.config.hosts import Endpoint, HostPattern
-from clai_tui.config.models.agent import AgentSettings
 
 _FRESH_SECONDS = 300
 
@@ -79,11 +78,6 @@ def _within(path: Path, folders: set[Path]) -> bool:
         if step.is_symlink() and _within(step.parent / step.readlink(), folders):
             return True
     return False
-
-
-def writable_by_agents(folder: Path, team: Iterable[AgentSettings]) -> list[Path]:
-    """A workspace's folder, and its agents' write grants."""
-    return [folder, *(folder / os.path.expanduser(grant) for agent in team for grant in agent.write)]
 
 
 @cache

@@ -3,8 +3,7 @@ import zipfile
 import pytest
 
 from clai_tui.config.hosts import Endpoint
-from clai_tui.config.models.agent import AgentSettings
-from clai_tui.sandbox.network.registries import Registries, Registry, writable_by_agents
+from clai_tui.sandbox.network.registries import Registries, Registry
 
 pytestmark = pytest.mark.anyio
 
@@ -127,6 +126,6 @@ async def test_nothing_an_agent_can_write_is_read_or_run(tmp_path, monkeypatch):
     (workspace / "hop").symlink_to(write(tmp_path, "elsewhere", "[global]\nindex-url = https://no.test"))
     (tmp_path / "etc/pip.conf").symlink_to(workspace / "hop")
     monkeypatch.chdir(workspace)
-    writable = writable_by_agents(workspace, [AgentSettings(write=("../home", f"{tmp_path}/usr"))])
+    writable = [workspace, tmp_path / "home", tmp_path / "usr"]
     assert set(await learned(tmp_path, writable, NPM_CONFIG_USERCONFIG=".npmrc")) == {"yes.test"}
     assert not (tmp_path / "ran").exists()
