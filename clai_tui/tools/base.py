@@ -81,7 +81,7 @@ class Tool(ABC, Generic[A]):
     def offered_to(self, agent: Agent) -> bool:
         return True
 
-    def review(self, arguments: A, caller: Caller) -> Need | None:
+    async def review(self, arguments: A, caller: Caller) -> Need | None:
         """Apply policy, with no effect: return what a person must approve first, or raise `Denied`."""
         return None
 

@@ -114,7 +114,7 @@ async def _authorise(tool: Tool[Any], arguments: Arguments, caller: RecordedCall
         await caller.may_work()
         if not tool.offered_to(caller.agent):
             raise Denied(f"This agent's settings do not let it use {tool.name}.", "tool not offered")
-        need = tool.review(arguments, caller)
+        need = await tool.review(arguments, caller)
         if need is None or (approval and approval.summary == caller.masker.mask(need.summary)):
             return approval
         approval = await caller.ask(need)

@@ -129,7 +129,7 @@ class _Editor(Tool[N]):
     def offered_to(self, agent: Agent) -> bool:
         return self._config.home().agent_schedules
 
-    def review(self, arguments: N, caller: Caller) -> Need | None:
+    async def review(self, arguments: N, caller: Caller) -> Need | None:
         edit, workspace = self._plan(arguments, caller.agent)
         follows = edit.after.get("after", workspace.name).split("/")[0]
         rule = 'edit_schedules = "ask"'

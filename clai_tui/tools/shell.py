@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Annotated
 
+import anyio
 from msgspec import Meta
 
 from clai_tui.config.agents import Agent
@@ -38,7 +39,7 @@ class Bash(Tool[ShellCommand]):
     def offered_to(self, agent: Agent) -> bool:
         return agent.settings.shell != "off"
 
-    def review(self, arguments: ShellCommand, caller: Caller) -> Need | None:
+    async def review(self, arguments: ShellCommand, caller: Caller) -> Need | None:
         settings = caller.agent.settings
         if settings.sandbox and self._sandbox.problem:
             raise Denied(self._sandbox.problem, "no sandbox")
@@ -46,7 +47,7 @@ class Bash(Tool[ShellCommand]):
             raise ToolError("A command cannot hold a NUL character.")
         if len(arguments.command.encode()) > _LONGEST_COMMAND:
             raise ToolError("The command is over 128 KB. Write it to a file, and run that.")
-        verdict = judge(arguments.command, settings)
+        verdict = await anyio.to_thread.run_sync(judge, arguments.command, settings)
         if verdict.action == "block":
             raise Denied(
                 f"`{arguments.command[:200]}` is refused by this agent's policy ({verdict.rule}).",

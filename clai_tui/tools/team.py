@@ -40,7 +40,7 @@ class Delegate(Tool[Delegation]):
     def offered_to(self, agent: Agent) -> bool:
         return bool(self._team.delegates(agent))
 
-    def review(self, arguments: Delegation, caller: Caller) -> None:
+    async def review(self, arguments: Delegation, caller: Caller) -> None:
         delegates = self._team.delegates(caller.agent)
         if arguments.agent not in delegates:
             raise ToolError(f'You cannot delegate to "{arguments.agent}", only to: {", ".join(delegates)}.')
