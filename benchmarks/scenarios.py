@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
+from benchmarks.operating import approvals, reads
 from benchmarks.rig import Failed, cpu_seconds, directive, megabytes, rig, settle, until
 from clai_tui.protocol import commands
 
@@ -78,21 +79,27 @@ def ui_chunks():
             yield "CPU per chunk, UI and runtime, 20,000 chunks", cost(20_000), "µs", 42
 
 
+def _step_gaps(clai, count):
+    tag, prompt = directive("steps", count)
+    started = clai.client.call(commands.StartRun(prompt, new_chat=True))
+    clai.client.call(commands.WaitRun(started.id))
+    shown = clai.client.call(commands.ShowRun(started.id))
+    outputs = [result.text for message in shown.messages for result in message.results]
+    if len(outputs) != count or not all(f"step {n}" in text for n, text in enumerate(outputs, 2)):
+        raise Failed(f"{len(outputs)} steps; the run ended {shown.status}: {shown.error or outputs[-1:]}")
+    return [(after["received"] - before["finished"]) * 1000 for before, after in pairwise(clai.requests(tag))]
+
+
 def steps(count=500):
     with rig() as clai:
         clai.warm_up()
-        tag, prompt = directive("steps", count)
-        started = clai.client.call(commands.StartRun(prompt, new_chat=True))
-        clai.client.call(commands.WaitRun(started.id))
-        shown = clai.client.call(commands.ShowRun(started.id))
-        outputs = [result.text for message in shown.messages for result in message.results]
-        if len(outputs) != count or not all(f"step {n}" in text for n, text in enumerate(outputs, 2)):
-            raise Failed(f"{len(outputs)} steps; the run ended {shown.status}: {shown.error or outputs[-1:]}")
-        gaps = [
-            (after["received"] - before["finished"]) * 1000 for before, after in pairwise(clai.requests(tag))
-        ]
+        gaps = _step_gaps(clai, count)
         for part, sample in (("all", gaps), ("first 10", gaps[:10]), ("last 10", gaps[-10:])):
             yield f"Sandboxed step, {part} of {count}", median(sample), "ms", 19
+        for number in range(2000):
+            (clai.paths.workspaces / "default" / f"{number % 50}" / f"{number}").mkdir(parents=True)
+        time.sleep(2)  # folders that changed just now are always listed again
+        yield "Sandboxed step, in a workspace of 2,000 folders", median(_step_gaps(clai, 50)), "ms", None
 
 
 def _finish(clai, runtime, count, tag):
@@ -184,5 +191,17 @@ def schedules(count=200):
 
 SCENARIOS = {
     scenario.__name__: scenario
-    for scenario in (launch, run, chunks, ui_chunks, steps, streams, idle, workspaces, schedules)
+    for scenario in (
+        launch,
+        run,
+        chunks,
+        ui_chunks,
+        steps,
+        streams,
+        idle,
+        workspaces,
+        schedules,
+        reads,
+        approvals,
+    )
 }
