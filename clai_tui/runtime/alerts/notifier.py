@@ -18,6 +18,7 @@ from clai_tui.runtime.alerts.courier import Courier
 from clai_tui.runtime.alerts.wording import Alert
 from clai_tui.runtime.clock import Clock
 from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.schedules.outcomes import pauses
 from clai_tui.store.outbox import Fold, Folds
 
 REMINDER_SECONDS = 86400
@@ -77,6 +78,8 @@ class Notifier:
             self._request_changed(event.request)
 
     def _run_ended(self, run: Run) -> None:
+        if run.schedule and pauses(self._journal.store.schedules.find(run.workspace, run.schedule), run):
+            return  # the scheduler reacts next, and tells of the failure and the pause in one alert
         if alert := wording.about_run(run, self._masker()):
             self._raise(alert)
         elif run.succeeded:

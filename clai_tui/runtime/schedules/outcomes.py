@@ -18,6 +18,13 @@ def summary_of(run: Run) -> str:
     return text if len(text) <= _SUMMARY_CHARACTERS else text[:_SUMMARY_CHARACTERS] + " […]"
 
 
+def pauses(state: ScheduleState | None, run: Run) -> bool:
+    """Whether this ending pauses the schedule, given its state from before the ending."""
+    if state is None or state.run != run.id or state.paused_reason:
+        return False
+    return bool(after_run(state, run).paused_reason)
+
+
 def after_run(state: ScheduleState, run: Run) -> ScheduleState:
     state = replace(state, run=None, run_causes=(), last_run_at=run.finished_at, last_outcome=run.outcome)
     if run.succeeded:

@@ -26,7 +26,7 @@ from clai_tui.runtime.schedules.claims import Claims
 from clai_tui.runtime.schedules.file_triggers import FileTriggers
 from clai_tui.runtime.schedules.folding import fold_forever
 from clai_tui.runtime.schedules.followers import Followers, source_of
-from clai_tui.runtime.schedules.outcomes import after_run, summary_of
+from clai_tui.runtime.schedules.outcomes import after_run, pauses, summary_of
 from clai_tui.runtime.schedules.preview import preview
 from clai_tui.runtime.schedules.schedule import Alert, Schedule, resumed, triggered
 from clai_tui.runtime.supervisor import Supervisor
@@ -204,8 +204,9 @@ class Scheduler:
         self._states.save(run.workspace, name, state := after_run(before, run))
         if run.succeeded:
             mark_handled(self._states, run, name)
-        if state.paused_reason and not before.paused_reason:
-            text = f"{state.paused_reason}\nResume it with: clai schedule resume -w {run.workspace} {name}"
+        if pauses(before, run):
+            resume = f"clai schedule resume -w {run.workspace} {name}"
+            text = f"{state.paused_reason}\n\nDetails: clai show {run.id}\nResume it with: {resume}"
             self._alert(run.workspace, f"paused:{name}:{run.id}", f"schedule {name} is paused", text)
         if state.causes or state.paused_reason:
             self._journal.after_commit(partial(self._revisit, run.workspace))

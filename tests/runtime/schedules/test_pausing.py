@@ -44,7 +44,8 @@ async def test_a_refused_key_or_bill_pauses_the_schedule_and_says_so_once(home, 
     async with serving(home, clock) as clai:
         await clai.live(1800, times=12 * 48)
         assert clai.history() == [("ok", 1), ("failed", 1)]
-        assert len(pause_alerts(clai)) == 1 and cause in pause_alerts(clai)[0].text
+        [alert] = clai.alerts
+        assert "is paused" in alert.title and cause in alert.text and "clai show " in alert.text
     async with serving(home, clock) as clai:
         await clai.live(1800)
         assert cause in clai.info("job").paused_reason
