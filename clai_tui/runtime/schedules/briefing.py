@@ -10,6 +10,8 @@ from clai_tui.runtime.schedules.checks import CheckResult, describe_change
 from clai_tui.store.schedules import ScheduleState
 
 UNCHANGED = "The check's result had not changed."
+_NOT_RUNNABLE = (126, 127)
+"""The shell's codes for a missing or unusable program. Taken as a result, they would never change."""
 
 
 async def brief(journal: Journal, active: ActiveRun) -> str | Ending:
@@ -22,6 +24,8 @@ async def brief(journal: Journal, active: ActiveRun) -> str | Ending:
             return Ending("blocked", f"The check was refused: {one_line(result.text, 500)}")
         if result.exit_code is None:
             return Ending("failed", f"The check did not finish: {one_line(result.text[-500:], 500)}")
+        if result.exit_code in _NOT_RUNNABLE:
+            return Ending("failed", f"The check cannot be run: {one_line(result.text[-500:], 500)}")
         latest = CheckResult(active.run.id, job.check, result.exit_code, result.text)
         change = describe_change(schedules.note(workspace, name, "check_handled", CheckResult), latest)
         if change is None:

@@ -113,3 +113,12 @@ async def test_a_command_alone_needs_no_model(home, clock, model):
         await clai.live(60)
         assert [run.status for run in clai.runs()] == ["ok", "failed"]
     assert (folder / "log").read_text() == "x\nx\n" and not model.prompts
+
+
+@pytest.mark.parametrize("check", ["gerp ERROR log", "./probe.sh"])
+async def test_a_check_that_cannot_be_run_fails_instead_of_staying_unchanged(home, clock, model, check):
+    (home.workspace(toml=JOB + f'check = "{check}"') / "probe.sh").touch()
+    async with serving(home, clock) as clai:
+        run = await clai.fire("job")
+        assert [alert.title for alert in clai.alerts] == ["work: schedule job failed"]
+    assert "The check cannot be run" in run.error and not model.prompts
