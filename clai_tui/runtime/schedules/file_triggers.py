@@ -19,8 +19,8 @@ from clai_tui.config.live import LiveConfig
 from clai_tui.protocol.plain_text import exact
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.runtime.journal import Journal
-from clai_tui.runtime.schedules.file_scan import Files, Unwatchable, changed_at, scan
-from clai_tui.runtime.schedules.own_writes import writing_times
+from clai_tui.runtime.schedules.file_scan import Files, Unwatchable, scan
+from clai_tui.runtime.schedules.own_writes import OwnWrites
 from clai_tui.runtime.schedules.schedule import Alert, Schedule, triggered
 from clai_tui.sandbox.access import Access
 from clai_tui.sandbox.policy import Policy
@@ -124,9 +124,9 @@ class FileTriggers:
                 return True
             if not settled or state.run:
                 return False
-            own = writing_times(self._journal.store, *key, since=before.at)
+            own = OwnWrites(self._journal.store, schedule.workspace, schedule.name, since=before.at)
             paths = {path for path, _ in before.files.items() ^ listing.files.items()}
-            if changed := sorted(path for path in paths if not own or changed_at(path) not in own):
+            if changed := sorted(p for p in paths if not own.explain(p, deleted=p not in listing.files)):
                 cause = _describe(changed, before.files, listing.files, schedule.workspace.folder)
                 self._states.save(*key, triggered(state, cause))
                 self._journal.after_commit(partial(self._wake, key[0]))

@@ -150,6 +150,34 @@ async def test_a_runs_own_writes_do_not_wake_it_but_a_file_dropped_meanwhile_doe
     assert changes(model) == ["- added: second"]
 
 
+@pytest.mark.parametrize(
+    ("watched", "command"),
+    [("read-only", "touch out; until [ -e {file} ]; do sleep 0.05; done"), ("own", "sleep 1; ls")],
+)
+async def test_a_change_during_a_command_that_cannot_have_made_it_fires(home, model, scans, watched, command):
+    outside = home.root / "outside"
+    outside.mkdir()
+    path = outside if watched == "read-only" else "."
+    folder = home.workspace(toml=f'[agent]\nread = ["{outside}"]\n' + watching(str(path)))
+    file = folder / path / "dropped"
+    model.reply(bash(command.format(file=file)), "done", "done")
+
+    async def drop_a_file():
+        await eventually(lambda: model.prompts)
+        await anyio.sleep(0.5)
+        file.touch()
+
+    async with serving(home, Clock()) as clai:
+        await scans(clai)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(drop_a_file)
+            await clai.fire("job")
+        await scans(clai, 4)
+        assert clai.history() == [("ok", 1), ("ok", 1)]
+    [change] = changes(model)
+    assert change.endswith("dropped")
+
+
 async def test_only_what_the_agent_may_read_is_watched(home, clock, model, scans):
     outside = home.root / "outside"
     outside.mkdir()
