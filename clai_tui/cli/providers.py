@@ -1,7 +1,6 @@
 """`clai provider`."""
 
 import os
-import re
 import sys
 from typing import Any, get_args
 
@@ -107,8 +106,8 @@ def add(name: str, preset: str | None, model: str | None, as_json: bool, **keys:
     if model:
         changes.append(Change(("default_model",), f"{name}:{model.removeprefix(f'{name}:')}"))
     client.call(EditSettings(CONFIG, changes))
-    if unset := re.fullmatch(r"\$(\S+) \(not set\)", _find(client, name).key_source or ""):
-        _get_key(client, name, unset[1])
+    if variable := _find(client, name).missing_variable:
+        _get_key(client, name, variable)
     result(as_json, _find(client, name), f"Added {name}.")
     if not (model or config.get("default_model")):
         say(f"Next, pick one of `clai provider models {name}`: clai provider default {name}:MODEL")

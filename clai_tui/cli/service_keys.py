@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 import anyio
@@ -15,14 +14,8 @@ from clai_tui.config.models.provider import ProviderSettings, split_base_url
 from clai_tui.config.paths import Paths
 from clai_tui.config.presets import PRESETS
 from clai_tui.config.secrets import Secrets
+from clai_tui.config.variables import REFERENCE, base_url_variable, describes_machine
 
-# Where things are, and how this machine reaches the network and its package mirrors.
-_MACHINE_VARIABLE = re.compile(
-    r"PATH|HOME|TZ|LANG|LC_[A-Z]+|ZDOTDIR|XDG_(CONFIG|DATA|STATE|CACHE)_HOME"
-    r"|(?i:(http|https|all|no)_proxy)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
-    r"|PIP_(CONFIG_FILE|(EXTRA_)?INDEX_URL|FIND_LINKS)|UV_(DEFAULT_INDEX|INDEX_URL)"
-    r"|(?i:npm_config_(registry|userconfig))|CONDA_CHANNEL(S|_ALIAS)|(CONDA|MAMBA)RC"
-)
 _NO_KEYRING = {"PYTHON_KEYRING_BACKEND": "keyring.backends.null.Keyring"}
 
 
@@ -40,13 +33,12 @@ def saved_environment(paths: Paths) -> dict[str, str]:
 def save_environment(paths: Paths) -> None:
     """A key saved earlier stays if this shell lacks it and the settings still name it."""
     needed = needed_variables(paths)
-    # These say which server a vendor's key is for, so they travel with it.
-    needed |= {name.replace("_API_KEY", "_BASE_URL") for name in needed}
+    needed |= set(map(base_url_variable, needed))
     kept = {name: value for name, value in saved_environment(paths).items() if name in needed}
     current = {
         name: value
         for name, value in os.environ.items()
-        if value and (name in needed or _MACHINE_VARIABLE.fullmatch(name))
+        if value and (name in needed or describes_machine(name))
     }
     variables = with_home(paths, kept | current | _NO_KEYRING)
     replace_file(environment_file(paths), json.dumps(variables, indent=2).encode(), private=True)
@@ -57,7 +49,7 @@ def needed_variables(paths: Paths) -> set[str]:
     config = LiveConfig(paths, read_only=True)
     home, stored = config.home(), set(_secrets(paths).names())
     keys = [_key_variable(each) for name, each in home.providers.items() if f"provider:{name}" not in stored]
-    references = {home.search.secret, *re.findall(r"\$\{(\w+)\}", " ".join(home.notify.urls))}
+    references = {home.search.secret, *REFERENCE.findall(" ".join(home.notify.urls))}
     agents = [agent for workspace in config.known.values() for agent in workspace.team.values()]
     given = [name for agent in agents for name in agent.env]
     return {name for name in (*keys, *(references - stored), *given) if name}

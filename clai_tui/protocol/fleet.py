@@ -121,6 +121,8 @@ class ProviderInfo(Struct, frozen=True, kw_only=True):
     base_url: str | None
     key_source: str | None
     """Where its key comes from, never the key."""
+    missing_variable: str | None = None
+    """The variable that should hold its key, if it is not set and no key is stored."""
 
 
 class ProviderOffer(Struct, frozen=True, kw_only=True):

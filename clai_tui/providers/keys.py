@@ -4,6 +4,7 @@ import os
 
 from clai_tui.config.presets import PRESETS
 from clai_tui.config.secrets import Secrets, clean_key
+from clai_tui.config.variables import base_url_variable
 from clai_tui.protocol.errors import UsageError
 from clai_tui.providers.base import ProviderError
 from clai_tui.providers.endpoint import Endpoint
@@ -35,6 +36,11 @@ def key_source(endpoint: Endpoint, secrets: Secrets) -> str | None:
     return None
 
 
+def missing_variable(endpoint: Endpoint, secrets: Secrets) -> str | None:
+    variable = None if secrets.get(_secret_name(endpoint)) else _variable(endpoint)
+    return variable if variable and not _is_set(variable) else None
+
+
 def preset_has_key(preset: str) -> bool:
     variable = _preset_variable(preset)
     return variable is not None and _is_set(variable)
@@ -57,7 +63,7 @@ def _preset_variable(preset: str) -> str | None:
     known = PRESETS[preset]
     if known.api_key_env is None:
         return None
-    elsewhere = os.environ.get(known.api_key_env.replace("_API_KEY", "_BASE_URL"), "").rstrip("/")
+    elsewhere = os.environ.get(base_url_variable(known.api_key_env), "").rstrip("/")
     if elsewhere and elsewhere.removesuffix("/v1") != known.base_url.removesuffix("/v1"):
         return None
     return known.api_key_env

@@ -14,7 +14,7 @@ from clai_tui.providers.api.history import Histories
 from clai_tui.providers.base import Provider, ProviderError
 from clai_tui.providers.connection_test import try_provider
 from clai_tui.providers.endpoint import Endpoint
-from clai_tui.providers.keys import key_of, key_source, preset_has_key
+from clai_tui.providers.keys import key_of, key_source, missing_variable, preset_has_key
 from clai_tui.providers.pricing import load_list_prices
 
 PROBE_SECONDS = 2
@@ -51,8 +51,13 @@ class Providers:
 
     def info(self, name: str, settings: ProviderSettings) -> ProviderInfo:
         endpoint = Endpoint.of(name, settings)
-        source = key_source(endpoint, self._secrets)
-        return ProviderInfo(name=name, kind=settings.kind, base_url=endpoint.base_url, key_source=source)
+        return ProviderInfo(
+            name=name,
+            kind=settings.kind,
+            base_url=endpoint.base_url,
+            key_source=key_source(endpoint, self._secrets),
+            missing_variable=missing_variable(endpoint, self._secrets),
+        )
 
     async def check(self, name: str, settings: ProviderSettings, model: str | None) -> ConnectionTest:
         url = Endpoint.of(name, settings).reply_url

@@ -115,3 +115,9 @@ def test_a_secret_is_typed_unseen(shared):
     assert "TOKEN" in shared.json("secret", "list")
     shared.clai("secret", "rm", "TOKEN")
     shared.clai("secret", "rm", "TOKEN", code=2)
+
+
+def test_adding_a_provider_whose_key_is_missing_says_how_to_store_one(shared):
+    options = ("--base-url", shared.model.url, "--api-key-env", "ABSENT_KEY")
+    assert "clai provider login keyless" in shared.clai("provider", "add", "keyless", *options).stderr
+    assert shared.json("provider", "rm", "keyless")["missing_variable"] == "ABSENT_KEY"

@@ -11,11 +11,11 @@ import anyio
 from msgspec import Struct
 
 from clai_tui.config.masking import Masker
+from clai_tui.config.variables import REFERENCE
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.runtime.alerts.wording import digest
 
 SEND_SECONDS = 60
-_REFERENCE = re.compile(r"\$\{([^{}]+)\}")
 # Chat services turn these into pings, whatever the format.
 _MENTION = re.compile(r"(?<!\w)@(?=(everyone|here|channel|all|room)\b)|<(?=[@!])")
 
@@ -42,10 +42,10 @@ class Target(Struct, frozen=True):
         return f"Notification target {self.position}" + (f" ({start[0]})" if start else "")
 
     async def send(self, title: str, text: str, secret: Callable[[str], str | None]) -> Failure | None:
-        values = {name: secret(name) or os.environ.get(name, "") for name in _REFERENCE.findall(self.url)}
+        values = {name: secret(name) or os.environ.get(name, "") for name in REFERENCE.findall(self.url)}
         if missing := [name for name, value in values.items() if not value]:
             return Failure(f"{missing[0]} is neither a stored secret nor a variable", misconfigured=True)
-        url = _REFERENCE.sub(lambda reference: values[reference[1]], self.url)
+        url = REFERENCE.sub(lambda reference: values[reference[1]], self.url)
         text = _MENTION.sub("\\g<0>\u200b", text)
         try:
             with anyio.fail_after(SEND_SECONDS):

@@ -50,7 +50,8 @@ class Registries:
                 self._fresh_until = time.monotonic() + _FRESH_SECONDS
 
     def _learn(self, writable: set[Path]) -> dict[HostPattern, Registry]:
-        from clai_tui.sandbox.network.registry_sources import VARIABLES, sources, urls_in
+        from clai_tui.config.variables import REGISTRY_URLS
+        from clai_tui.sandbox.network.registry_sources import sources, urls_in
 
         known: dict[HostPattern, Registry] = {}
 
@@ -66,7 +67,7 @@ class Registries:
                     add(source.read(source.path), source.configured)
             except Exception as error:  # another tool's file, in any state; its text may hold a password
                 logging.getLogger(__name__).warning("Cannot read %s: %s", source.path, type(error).__name__)
-        add((self._environment.get(name, "") for name in VARIABLES), configured=True)
+        add((self._environment.get(name, "") for name in REGISTRY_URLS), configured=True)
         return known
 
 

@@ -19,10 +19,6 @@ _CONDA_KEYS = (
     *("channels", "default_channels", "channel_alias"),
     *("custom_channels", "custom_multichannels", "mirrored_channels"),
 )
-VARIABLES = (
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "UV_DEFAULT_INDEX", "UV_INDEX_URL"),
-    *("NPM_CONFIG_REGISTRY", "npm_config_registry", "CONDA_CHANNEL_ALIAS", "CONDA_CHANNELS"),
-)
 
 
 class Source(Struct, frozen=True):
