@@ -17,7 +17,7 @@ _SECTIONS = {
     "Runs": {"run": "run", "runs": "runs show wait cancel", "watch": "watch"},
     "Inbox": {"inbox": "inbox approve deny answer"},
     "Workspaces": {
-        "workspaces": "new ls rm",
+        "workspaces": "new ls seen rm",
         "agents": "agent",
         "grants": "grant revoke",
         "schedules": "schedule",

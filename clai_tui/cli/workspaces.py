@@ -10,7 +10,7 @@ from clai_tui.cli.inbox import operator
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import examples, print_json, result, say, table
 from clai_tui.cli.session import UNSANDBOXED, connect
-from clai_tui.cli.wording import money, relative, request_card
+from clai_tui.cli.wording import count, money, relative, request_card
 from clai_tui.client.connection import Client
 from clai_tui.protocol import commands
 
@@ -67,13 +67,38 @@ def ls(as_json: bool) -> None:
     rows = [
         (
             f"{card.name} {UNSANDBOXED}" if card.unsandboxed else card.name,
-            *(card.state, relative(card.last_run_at), relative(card.next_run_at)),
+            *(card.state, "yes" if card.needs_attention else ""),
+            *(relative(card.last_run_at), relative(card.next_run_at)),
             *(money(card.today), card.headline),
         )
         for card in cards
     ]
-    headers = ("WORKSPACE", "STATE", "LAST RUN", "NEXT RUN", "TODAY", "LATEST")
+    headers = ("WORKSPACE", "STATE", "FLAGGED", "LAST RUN", "NEXT RUN", "TODAY", "LATEST")
     table(headers, rows, "No workspaces yet. `clai new NAME` makes one.")
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--all", "everything", is_flag=True, help="Every workspace.")
+@json_option
+def seen(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
+    """Clear workspaces' flags, as opening their cards does.
+
+    A waiting request, broken settings or a schedule that clai paused keep a workspace flagged.
+    """
+    if everything == bool(names):
+        raise click.UsageError("Give either a workspace's NAME or --all.")
+    client = connect()
+    if everything:
+        cards = client.call(commands.ListWorkspaces())
+        names = tuple(card.name for card in cards if card.unread or card.needs_attention)
+    for name in names:
+        client.call(commands.MarkSeen(name))
+    cards = [card for card in client.call(commands.ListWorkspaces()) if card.name in names]
+    for card in cards:
+        if card.needs_attention:
+            say(f"! {card.name} still needs you: {card.headline}", "yellow")
+    result(as_json, cards, f"Marked {count(len(cards), 'workspace')} as seen.")
 
 
 @click.command()

@@ -51,3 +51,17 @@ def test_always_and_domain_are_saved(shared):
     shared.wait(run)
     written = shared.paths.workspace_file("lasting").read_text()
     assert "chmod" in written and "*." in written
+
+
+def test_seen_clears_a_flag_but_not_a_waiting_request(shared):
+    alarm = call("report", status="alert", summary="disk full")
+    run, request = waiting(shared, "flagged", bash("rm x"), alarm)
+    assert "still needs you: rm x" in shared.clai("seen", "flagged").stderr
+    shared.clai("deny", request)
+    shared.wait(run)
+    row = next(line for line in shared.clai("ls").stdout.splitlines() if line.startswith("flagged"))
+    assert row.split()[1:3] == ["alert", "yes"]
+    [card] = shared.json("seen", "flagged")
+    assert not card["needs_attention"] and not card["unread"]
+    shared.clai("seen", code=2)
+    shared.clai("seen", "nowhere", code=2)
