@@ -1,9 +1,12 @@
 """Every mistake in every settings file. Needs no runtime and writes nothing."""
 
+import os
+from collections.abc import Iterator
+
 from clai_tui.config.errors import ConfigError as ConfigError
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.names import NAME_RULE, is_name
-from clai_tui.config.paths import Paths
+from clai_tui.config.paths import SETTINGS_FOLDER, Paths
 from clai_tui.protocol.runs import MAIN_AGENT
 
 
@@ -19,4 +22,13 @@ def check_all(paths: Paths) -> list[ConfigError]:
             errors += config.agents.errors(file.stem, config.providers)
     for state in config.states.values():
         errors += state.errors
+    errors += _misplaced_files(config)
     return list({str(error): error for error in errors}.values())
+
+
+def _misplaced_files(config: LiveConfig) -> Iterator[ConfigError]:
+    for workspace in config.known.values():
+        proper = workspace.folder / SETTINGS_FOLDER / "workspace.toml"
+        stray = workspace.folder / proper.name
+        if os.path.exists(stray) and not os.path.exists(proper):
+            yield ConfigError(stray, None, f"clai does not read this file; move it to {proper}")

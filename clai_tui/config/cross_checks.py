@@ -1,5 +1,6 @@
 """What the types cannot say: values that must name something, often in another file."""
 
+import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -138,6 +139,16 @@ def _invisible(text: str) -> str | None:
     return next((f"U+{ord(c):04X}" for c in text if not (c.isascii() or c.isprintable())), None)
 
 
+def _quoting_flaw(key: str, rule: str) -> str | None:
+    if key == "allow" and rule.startswith("= "):  # compared as text, never split
+        return None
+    try:
+        shlex.split(rule)
+    except ValueError as error:
+        return str(error).lower()
+    return None
+
+
 def _list_mistakes(grants: Grants, table: KeyPath) -> Iterator[Mistake]:
     for key in (*Grants.__struct_fields__, "allow", "ask", "block"):
         for position, item in enumerate(getattr(grants, key, None) or ()):
@@ -146,6 +157,8 @@ def _list_mistakes(grants: Grants, table: KeyPath) -> Iterator[Mistake]:
                 yield path, f"{dotted(path)} has an item that is empty or holds a NUL; remove it"
             elif key in ("ask", "block", "deny_hosts") and (odd := _invisible(item)):
                 yield path, f"{dotted(path)} would never match: an item has the invisible character {odd}"
+            elif key in ("allow", "ask", "block") and (flaw := _quoting_flaw(key, item)):
+                yield path, f"{dotted(path)} has an item with {flaw}; quote it as in the shell"
             elif key in ("env", "secrets") and not is_variable_name(item):
                 yield path, f'{dotted(path)} takes names of variables, such as "GH_TOKEN", without values'
             elif key.endswith("_hosts") and not is_host_pattern(item):

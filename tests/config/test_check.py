@@ -22,6 +22,9 @@ SCHEDULE = '[schedules.s]\nevery = "1h"\nprompt = "go"\n'
         ('[agent]\nread = "/a, /b"', 2, 'did you mean ["/a", "/b"]'),
         ('[agent]\nread = [\n  "/a",\n  3,\n]', 4, "each item of agent.read must be text"),
         ('[agent]\nread = [""]', 2, "empty"),
+        ('[agent]\nblock = [\n"rm",\n"echo \'a"]', 4, "no closing quotation"),
+        ('[agent]\nask = ["= echo \'a"]', 2, "no closing quotation"),
+        ('[agent]\nmcp = ["files"]', 2, "has no MCP servers"),
         ('[agent]\nsecrets = ["provider:local"]', 2, "names of variables"),
         ('[agent]\ndeny_hosts = ["https://example.com"]', 2, "one host an item"),
         ("[agent]\nmax_processes = 2", 2, "a whole number >= 8"),
@@ -112,3 +115,17 @@ def test_a_byte_order_mark_and_crlf_are_accepted_and_lines_still_count(files):
     assert files.workspace().settings.agent.instructions == "a\nb"
     files.write("\ufeff# one\r\n[agent]\r\nshel = 1\r\n")
     assert check_all(files.paths)[0].line == 3
+
+
+def test_an_exact_allow_entry_may_hold_a_lone_quote(files):
+    files.write('[agent]\nallow = ["= ls # it\'s here"]')
+    assert check_all(files.paths) == []
+
+
+def test_settings_left_outside_their_folder_are_pointed_out(files):
+    proper = files.write('title = "Web"')
+    stray = proper.rename(proper.parent.parent / proper.name)
+    [error] = check_all(files.paths)
+    assert error.file == stray and f"move it to {proper}" in error.message
+    files.write('title = "Web"')
+    assert check_all(files.paths) == []
