@@ -88,8 +88,9 @@ class Runtime:
             journal, config, bus, self.cards, lambda: self.scheduler.last_tick_at, self._problems
         )
         self.scheduler.changed.append(self.fleet.touch)
-        journal.on_problem = self.notifier.on_problem = self.fleet.touch
-        machine_registries().agent_writable = self.sandbox.agent_writable
+        journal.problem_listeners.append(self.fleet.touch)
+        self.notifier.on_problem = self.fleet.touch
+        machine_registries().agent_writable = lambda: self.sandbox.agent_writable(config.known.values())
         config.listeners.append(self._settings_changed)
         self._failed_parts: dict[str, str] = {}
         self.services.gate.add(
@@ -111,8 +112,9 @@ class Runtime:
             await self.sandbox.probe()
             async with anyio.create_task_group() as parts:
                 parts.start_soon(self.supervisor.serve)
-                parts.start_soon(self._warm_providers)
                 background: dict[str, Callable[[], Awaitable[None]]] = {
+                    "provider warm-up": self._warm_providers,
+                    "disk watcher": self.journal.watch_for_space,
                     "scheduler": self.scheduler.serve,
                     "inbox": self.inbox.serve,
                     "notifier": self.notifier.serve,
@@ -134,10 +136,8 @@ class Runtime:
 
     @property
     def idle(self) -> bool:
-        """A run that waits for a person waits just as well in the next runtime."""
-        return not self.services.steps.runs and all(
-            r.status != "running" for r in self.store.runs.unfinished()
-        )
+        """A run that waits, for a person or for settings to be mended, does so in the next runtime too."""
+        return not self.services.steps.runs
 
     async def drain(self) -> None:
         """Start no further step, and wait for those under way, unless a person or the disk holds them up."""
