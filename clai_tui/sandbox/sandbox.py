@@ -1,58 +1,49 @@
-"""Runs agents' commands under their policy."""
+"""Runs an agent's commands with its access and nothing more. No working sandbox means no shell."""
 
 import os
 import shutil
-import socket
 import sys
-import tempfile
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import ExitStack, asynccontextmanager
-from functools import cached_property
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 import anyio
-from anyio import to_thread
 from msgspec import Struct
 
 from clai_tui.config.agents import Agent
+from clai_tui.config.live import Workspace
 from clai_tui.config.models.agent import AgentSettings
-from clai_tui.config.paths import SETTINGS_FOLDER, Paths
+from clai_tui.config.paths import Paths
 from clai_tui.protocol.fleet import Finding
-from clai_tui.sandbox import diagnosis, seatbelt
+from clai_tui.protocol.inbox import Need, Request
+from clai_tui.sandbox import bubblewrap, seatbelt
 from clai_tui.sandbox.access import Access
-from clai_tui.sandbox.bubblewrap import Plan, plan_for
-from clai_tui.sandbox.environment import base_environment, given_variables, make_private_folders
-from clai_tui.sandbox.helper import MOST_LISTENERS, Helper, SandboxError
+from clai_tui.sandbox.cell import Cell, StartFailed
+from clai_tui.sandbox.git_watch import GitWatch
+from clai_tui.sandbox.mounts import Layout, Mount, lay_out
 from clai_tui.sandbox.network.proxy import forwarded_ports, proxy_environment
 from clai_tui.sandbox.placeholders import Placeholders
 from clai_tui.sandbox.policy import Policy
 from clai_tui.sandbox.spares import Spares
+from clai_tui.sandbox.supervision import Command, Exit, Supervision
 from clai_tui.sandbox.toolchains import search_path
 
-FIRST_PROXY_PORT = 31280
+_FIRST_PROXY_PORT = 31280
+_PROBE_SECONDS = 20
+_INHERITED = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ")
 
 
-class Running(Struct):
-    """A command that has started."""
+class _Recipe(Struct, frozen=True):
+    """All that a bubblewrap sandbox is made from."""
 
-    helper: Helper
-    access: Access
-    output: int
-    """The pipe of its stdout and stderr."""
-    given: dict[str, str]
-    proxy: socket.socket | None
-    forwards: dict[int, socket.socket]
-    ended: bool = False
-
-    async def wait(self) -> tuple[int, str]:
-        ending = await self.helper.ending()
-        self.ended = True
-        return ending
-
-
-def memory_limit_mb(settings: AgentSettings) -> int:
-    return settings.max_memory_mb or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2 >> 20
+    mounts: tuple[Mount, ...]
+    folder: str
+    shared_memory: str
+    host_network: bool
+    ports: tuple[int, ...]
+    """The proxy's first."""
 
 
 class Sandbox:
@@ -62,158 +53,183 @@ class Sandbox:
         workspace_folders: Callable[[], Collection[Path]],
         secret: Callable[[str], str | None],
     ) -> None:
-        self.problem: str | None = None
-        """Why there is no sandboxed shell, and the fix, as of the last probe."""
+        self.paths = paths
         self.policy = Policy(paths)
-        self._paths = paths
+        self.spares = Spares()
+        self.problem: str | None = "The sandbox has not been tested yet."
         self._workspace_folders = workspace_folders
         self._secret = secret
         self._placeholders = Placeholders(paths.state / "sandbox" / "placeholders")
-        self._spares = Spares()
-        self._bwrap = ""
+        self._program = ""
+        self._shell = (
+            shutil.which("bash", path=os.pathsep.join(["/bin", "/usr/bin", *search_path()])) or "bash"
+        )
 
-    async def access(self, agent: Agent, *, to_write: bool = True) -> Access:
-        return await to_thread.run_sync(self._access, agent, self._workspace_folders(), to_write)
+    async def access(self, agent: Agent, *, to_write: bool) -> Access:
+        work = partial(self.policy.access, agent, self._workspace_folders(), to_write=to_write)
+        return await anyio.to_thread.run_sync(work)
+
+    def agent_writable(self, workspaces: Collection[Workspace]) -> list[Path]:
+        """Where agents can write, or once could: nothing found there may widen their rights."""
+        granted = [
+            self.policy.absolute(grant, str(workspace.folder))
+            for workspace in workspaces
+            for agent in workspace.team.values()
+            for grant in agent.write
+        ]
+        return [*self._workspace_folders(), *map(Path, (*granted, *self.policy.ever_writable))]
+
+    def tmp_seen_by(self, agent: Agent) -> str:
+        return "/tmp" if _is_contained(agent) else str(self.paths.scratch(agent.workspace) / "tmp")
 
     async def probe(self) -> Finding:
-        """Start a sandbox exactly as for an agent, and run a command in it."""
-        finding = await self._probe()
-        self.problem = f"{finding.detail}\n{finding.fix}" if finding.level == "error" else None
-        return finding
+        """Runs a real command with the real flags."""
+        self._program = (seatbelt.PROGRAM if sys.platform == "darwin" else bubblewrap.find_program()) or ""
+        cause = await self._try_a_command() if self._program else "bubblewrap is not installed"
+        if cause is None:
+            self.problem = None
+            return Finding("sandbox", "ok", self._program)
+        self.problem = f"Agents have no shell: {cause}. `clai doctor` prints the fix."
+        if sys.platform == "darwin":
+            return Finding("sandbox", "error", cause, "Start clai outside any other sandbox.")
+        fix = bubblewrap.fix_for(cause, self._program) if self._program else bubblewrap.INSTALL
+        return Finding("sandbox", "error", cause, fix)
 
-    def expect(self, agent: Agent) -> None:
-        """The agent may run another command soon."""
-        self._spares.renew((agent.workspace, agent.name))
+    async def run(self, command: Command) -> Exit:
+        """Raises `StartFailed`. Cancelling it ends the command's whole process tree."""
+        agent = command.agent()
+        if agent.settings.sandbox and self.problem:
+            raise StartFailed(self.problem)
+        return await self._run(agent, command, keep_spare=True)
 
-    async def aclose(self) -> None:
-        await self._spares.aclose()
+    async def _try_a_command(self) -> str | None:
+        async def never_asks(need: Need) -> Request:
+            raise AssertionError(need)
 
-    @asynccontextmanager
-    async def run(self, agent: Agent, command: str, notice: Callable[[str], None]) -> AsyncIterator[Running]:
-        """Leaving the block, however that happens, ends every process of the command."""
-        # Trying again lets a repair count without a restart.
-        if agent.settings.sandbox and (self.problem or not self._bwrap):
-            await self.probe()
-            if self.problem:
-                raise SandboxError(f"There is no shell, because there is no working sandbox. {self.problem}")
-        async with self._run(agent, command, notice) as running:
-            yield running
-
-    @asynccontextmanager
-    async def _run(
-        self, agent: Agent, command: str, notice: Callable[[str], None], *, keep: bool = True
-    ) -> AsyncIterator[Running]:
-        settings, owner = agent.settings, (agent.workspace, agent.name)
-        forwarded = forwarded_ports(settings)[: MOST_LISTENERS - 1]
+        folder = self.paths.data / ".probe"
+        agent, said = Agent("probe", ".probe", folder, AgentSettings()), list[bytes]()
+        command = Command("true", _PROBE_SECONDS, lambda: agent, said.append, never_asks, _ignore, _ignore)
         try:
-            access, plan = await to_thread.run_sync(self._plan, agent, self._workspace_folders(), forwarded)
-        except OSError as error:
-            raise SandboxError(f"The sandbox could not be set up: {error}") from error
-        for text in access.notices:
-            notice(text)
-        given = given_variables(agent, self._secret, notice)
-        proxied = plan is not None and settings.network == "allowlist"
-        proxy_port = next(port for port in range(FIRST_PROXY_PORT, 1 << 16) if port not in forwarded)
-        job = self._job(agent, access, command, notice)
-        job["env"] |= given | (proxy_environment(proxy_port) if proxied else {})
-        job["ports"] = [proxy_port, *forwarded] if proxied else []
-
-        helper, running = self._spares.take(owner, plan), None
-        try:
-            with ExitStack() as resources:
-                output, into = os.pipe()
-                resources.callback(os.close, output)
-                os.set_blocking(output, False)
-                try:
-                    listeners = await helper.start(job, into) if helper else None
-                    if listeners is None:
-                        with anyio.CancelScope(shield=True):
-                            stale, helper = helper, None
-                            helper = await to_thread.run_sync(self._replace, stale, plan)
-                        await anyio.lowlevel.checkpoint()
-                        listeners = await helper.start(job, into) if helper else None
-                finally:
-                    os.close(into)
-                if listeners is None or helper is None:
-                    raise SandboxError("The sandbox ended before the command could start.")
-                for listener in listeners.values():
-                    resources.enter_context(listener)
-                for port in set(job["ports"]) - listeners.keys():
-                    notice(f"localhost:{port} is not forwarded: the sandbox may not listen on that port.")
-                running = Running(helper, access, output, given, listeners.pop(proxy_port, None), listeners)
-                yield running
+            (folder / ".clai").mkdir(parents=True, exist_ok=True)
+            with anyio.fail_after(_PROBE_SECONDS):
+                ended = await self._run(agent, command, keep_spare=False)
+        except (StartFailed, OSError) as error:
+            return str(error) or "it does not start"
         finally:
-            if helper and keep and helper.reusable and running and running.ended:
-                self._spares.keep(owner, helper)
-            elif helper:
-                with anyio.CancelScope(shield=True):
-                    await to_thread.run_sync(helper.close)
+            shutil.rmtree(folder, ignore_errors=True)
+        return None if ended.code == 0 else b"".join(said).decode(errors="replace").strip() or "bash failed"
 
-    def _job(self, agent: Agent, access: Access, command: str, notice: Callable[[str], None]) -> dict[str, Any]:
-        settings = agent.settings
-        argv = [self._bash, "--noprofile", "--norc", "-c", command, "bash"]
-        if settings.sandbox and sys.platform == "darwin":
-            argv = seatbelt.wrapper(access, host_network=settings.network == "host") + argv
-            if settings.network == "allowlist":
-                notice(seatbelt.NO_ALLOWLIST)
-        return {
-            "argv": argv,
-            "folder": access.folder,
-            "env": base_environment(access.home if settings.sandbox else self.policy.home, access.tmp),
-            "processes": settings.max_processes,
-            "memory": memory_limit_mb(settings) << 20,
-        }
-
-    @cached_property
-    def _bash(self) -> str:
-        return self._program("bash") or "/bin/bash"
-
-    def _program(self, name: str) -> str | None:
-        """From PATH, but never one that an agent could have put in a workspace."""
-        workspaces = set(self._workspace_folders())
-        for folder in (*search_path(), "/usr/bin"):
-            if found := shutil.which(name, path=folder):
-                places = (*Path(folder).resolve().parents, Path(folder).resolve(), *Path(found).resolve().parents)
-                if workspaces.isdisjoint(places):
-                    return os.path.realpath(found)
-        return None
-
-    def _access(self, agent: Agent, workspaces: Collection[Path], to_write: bool) -> Access:
-        access = self.policy.access(agent, workspaces, to_write=to_write)
-        scratch = os.path.realpath(self._paths.scratch(agent.workspace))
-        make_private_folders(access, agent, scratch, self.policy.home)
-        return access
-
-    def _plan(self, agent: Agent, workspaces: Collection[Path], ports: list[int]) -> tuple[Access, Plan | None]:
-        access = self._access(agent, workspaces, True)
-        if not agent.settings.sandbox or sys.platform != "linux":
-            return access, None
-        low_ports = any(port < 1024 for port in ports)
-        return access, plan_for(access, host_network=agent.settings.network == "host", low_ports=low_ports)
-
-    def _replace(self, stale: Helper | None, plan: Plan | None) -> Helper:
-        if stale:
-            stale.close()
+    async def _run(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
         try:
-            return Helper(self._bwrap, plan, self._placeholders)
+            if _is_contained(agent):
+                return await self._run_contained(agent, command, keep_spare)
+            return await self._run_watched(agent, command)
         except OSError as error:
-            raise SandboxError(f"The sandbox could not be set up: {error}") from error
+            raise StartFailed(str(error)) from error
 
-    async def _probe(self) -> Finding:
-        on_mac = sys.platform == "darwin"
-        if not (program := seatbelt.SANDBOX_EXEC if on_mac else self._program("bwrap")):
-            return diagnosis.missing()
-        self._bwrap = program
-        with tempfile.TemporaryDirectory(prefix="clai-probe-") as folder:
-            Path(folder, SETTINGS_FOLDER).mkdir()
-            agent = Agent("probe", ".probe", Path(folder).resolve(), AgentSettings())
-            try:
-                async with self._run(agent, "true", lambda _: None, keep=False) as running:
-                    status, _ = await running.wait()
-                    if status:
-                        raise SandboxError(os.read(running.output, 4096).decode(errors="replace").strip())
-            except SandboxError as error:
-                return diagnosis.broken(program, str(error))
-        if on_mac:
-            return Finding(diagnosis.NAME, "warning", f"Seatbelt works. {seatbelt.NO_ALLOWLIST}")
-        return Finding(diagnosis.NAME, "ok", f"bubblewrap works ({program})")
+    async def _run_watched(self, agent: Agent, command: Command) -> Exit:
+        access = await self.access(agent, to_write=agent.settings.sandbox)
+        for folder in (access.home, access.tmp):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        wrapper = []
+        if agent.settings.sandbox:
+            wrapper = seatbelt.command_line(access, agent.settings.network == "host")
+            if agent.settings.network == "allowlist":
+                command.notice(seatbelt.NO_ALLOWLIST)
+        return await self._attend(Cell(wrapper, (), None, access.folder), agent, access, command)
+
+    async def _run_contained(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
+        with anyio.CancelScope(shield=True):  # placeholders, once held, must be released
+            access, layout, git = await anyio.to_thread.run_sync(
+                self._survey, agent, self._workspace_folders()
+            )
+        try:
+            for notice in layout.notices:
+                command.notice(notice)
+            recipe, owner = self._recipe(agent, layout), (agent.workspace, agent.name)
+            cell = await self.spares.take(owner, recipe) or self._make(recipe)
+
+            def make_spare() -> None:
+                if keep_spare and not layout.placeholders and self.spares.has_room(owner):
+                    self.spares.put(owner, recipe, self._make(recipe))
+
+            return await self._attend(cell, agent, access, command, recipe.ports, git, make_spare)
+        finally:
+            with anyio.CancelScope(shield=True):
+                folders = self._workspace_folders()
+                for undone in await anyio.to_thread.run_sync(self._clean_up, agent, folders, layout, git):
+                    command.refused(undone)
+
+    async def _attend(
+        self,
+        cell: Cell,
+        agent: Agent,
+        access: Access,
+        command: Command,
+        ports: tuple[int, ...] = (),
+        git: GitWatch | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Exit:
+        try:
+            for notice in access.notices:
+                command.notice(notice)
+            environment = self._environment(agent, access, command) | (
+                proxy_environment(ports[0]) if ports else {}
+            )
+            meanwhile()
+            await cell.ready()
+            for port in set(ports) - set(cell.listeners):
+                command.notice(
+                    f"localhost:{port} is not forwarded: the sandbox cannot open a port below 1024."
+                )
+            await cell.start(self._shell, command.text, environment)
+            return await Supervision(cell, command, git).until_exit(ports[0] if ports else None)
+        finally:
+            await cell.aclose()
+
+    def _survey(self, agent: Agent, folders: Collection[Path]) -> tuple[Access, Layout, GitWatch]:
+        access = self.policy.access(agent, folders)
+        (self.paths.scratch(agent.workspace) / "shm").mkdir(mode=0o700, parents=True, exist_ok=True)
+        return access, lay_out(access, self._placeholders), GitWatch(access)
+
+    def _clean_up(self, agent: Agent, folders: Collection[Path], layout: Layout, git: GitWatch) -> list[str]:
+        self._placeholders.release(layout.placeholders)
+        return [*git.restore(), *git.disarm_new(self.policy.access(agent, folders))]
+
+    def _recipe(self, agent: Agent, layout: Layout) -> _Recipe:
+        ports: tuple[int, ...] = ()
+        if agent.settings.network == "allowlist":
+            forwarded = forwarded_ports(agent.settings)
+            ports = (next(port for port in count(_FIRST_PROXY_PORT) if port not in forwarded), *forwarded)
+        shared_memory = str(self.paths.scratch(agent.workspace) / "shm")
+        return _Recipe(
+            layout.mounts, str(agent.folder), shared_memory, agent.settings.network == "host", ports
+        )
+
+    def _make(self, recipe: _Recipe) -> Cell:
+        with ExitStack() as stack:
+            wrapper, inherited = bubblewrap.command_line(
+                self._program, recipe.mounts, recipe.folder, recipe.shared_memory, recipe.host_network, stack
+            )
+            return Cell(wrapper, inherited, recipe.ports, "/")
+
+    def _environment(self, agent: Agent, access: Access, command: Command) -> dict[str, str]:
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        environment |= {"PATH": os.pathsep.join(search_path()), "HOME": access.home, "TERM": "dumb"}
+        if access.tmp != "/tmp":
+            environment["TMPDIR"] = access.tmp
+        given = [(name, os.environ.get(name)) for name in agent.settings.env]
+        for name, value in [*given, *((name, self._secret(name)) for name in agent.settings.secrets)]:
+            if value is None:
+                command.notice(f"{name} is given to {agent.name}, but the runtime has no value for it.")
+            else:
+                environment[name] = value
+        return environment
+
+
+def _is_contained(agent: Agent) -> bool:
+    return agent.settings.sandbox and sys.platform != "darwin"
+
+
+def _ignore(_: str) -> None:
+    pass

@@ -30,4 +30,4 @@ def test_a_folder_that_an_agent_could_once_write_stays_distrusted(home, tmp_path
     (shared := tmp_path / "shared").mkdir()
     writer = Agent("main", "work", home.workspace(), AgentSettings(write=(str(shared),)))
     Sandbox(home.paths, list, {}.get).policy.access(writer, [])
-    assert Sandbox(home.paths, list, {}.get).agent_writable() == [shared]
+    assert Sandbox(home.paths, list, {}.get).agent_writable([]) == [shared]
