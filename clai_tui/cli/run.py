@@ -9,7 +9,7 @@ import click
 from clai_tui.cli.follow import Follower
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import examples, print_json, result, say
-from clai_tui.cli.session import UNSANDBOXED, AgentLabels, connect
+from clai_tui.cli.session import UNSANDBOXED, AgentLabels, connect, mention_switches
 from clai_tui.client.connection import Client, Disconnected, NotRunning
 from clai_tui.protocol.commands import CancelRun, StartRun
 from clai_tui.protocol.errors import Unavailable, UsageError
@@ -69,6 +69,7 @@ def run(
         for agent in AgentLabels(client).unsandboxed(started.workspace):
             say(f"! The shell of {agent} {UNSANDBOXED} runs on the host.", "yellow")
         if unattended:
+            mention_switches(client, "background")
             result(as_json, started, started.id)
             return
         finished = follower.until_finished()

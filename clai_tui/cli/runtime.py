@@ -6,7 +6,7 @@ import click
 
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import fields, print_json, result, say
-from clai_tui.cli.session import connect
+from clai_tui.cli.session import connect, mention_problems, mention_switches
 from clai_tui.cli.wording import clock, relative, spending
 from clai_tui.client import launch
 from clai_tui.client.connection import Client, Disconnected, NotRunning
@@ -20,9 +20,10 @@ from clai_tui.protocol.version import VERSION, is_older
 @json_option
 def start(as_json: bool) -> None:
     """Start the runtime in the background, unless it is running."""
-    state = connect().call(GetStatus())
-    for problem in state.problems:
-        say(f"! {problem}", "yellow")
+    client = connect()
+    mention_problems(client)
+    mention_switches(client)
+    state = client.call(GetStatus())
     result(as_json, state, f"The runtime is running (pid {state.pid}).")
 
 

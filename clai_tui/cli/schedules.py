@@ -1,7 +1,6 @@
 """`clai schedule`."""
 
 import sys
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 
 from clai_tui.cli.options import DEFAULT_WORKSPACE, json_option, workspace_filter, workspace_option
 from clai_tui.cli.output import examples, out, print_json, result, say, table
-from clai_tui.cli.session import CONFIG, connect, edit_workspace
+from clai_tui.cli.session import connect, edit_workspace, mention_problems, mention_switches
 from clai_tui.cli.wording import relative
 from clai_tui.client.connection import Client
 from clai_tui.protocol import commands
@@ -102,7 +101,8 @@ def add(
     settings = timing | {key: keys[key] for key in sorted(keys, key=lambda key: key != "prompt") if keys[key]}
     edit_workspace(client, workspace, Change(("schedules", name), settings))
     saved = next((each for each in client.call(commands.ListSchedules(workspace)) if each.name == name), None)
-    _mention_fleet_pause(client)
+    mention_problems(client)
+    mention_switches(client)
     result(as_json, saved, f"Scheduled {name} in {workspace}.")
 
 
@@ -174,27 +174,22 @@ def _written(client: Client, workspace: str) -> list[str]:
     return list(settings.get("schedules", {}))
 
 
-def _mention_fleet_pause(client: Client) -> None:
-    with suppress(UsageError):  # config.toml is broken, which `clai status` tells
-        if client.call(commands.GetSettings(CONFIG)).get("schedules_paused"):
-            say("! The whole fleet's schedules are paused, until `clai schedule resume --all`.", "yellow")
-
-
 def _readable_times(coming: SchedulePreview) -> list[str]:
     return [f"{datetime.fromisoformat(time):%a %Y-%m-%d %H:%M %z}" for time in coming.times]
 
 
 def _print_schedules(client: Client, schedules: list[ScheduleInfo], as_json: bool) -> None:
-    _mention_fleet_pause(client)
+    mention_problems(client)
+    mention_switches(client)
     if as_json:
         print_json(schedules)
         return
     rows = [
         (
             *(each.workspace, f"{each.name} (locked)" if each.locked else each.name),
-            "on" if each.enabled and not each.paused_reason else "paused",
+            "broken" if each.problem else "on" if each.enabled else "paused",
             *(each.when, relative(each.next_run_at), relative(each.last_run_at), each.last_outcome),
-            f"Paused: {each.paused_reason}" if each.paused_reason else each.prompt,
+            each.problem or (f"Paused: {each.paused_reason}" if each.paused_reason else each.prompt),
         )
         for each in schedules
     ]

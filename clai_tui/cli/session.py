@@ -1,15 +1,23 @@
 """The command line's way to this home's runtime."""
 
+from contextlib import suppress
+from typing import Any
+
 from clai_tui.cli.output import say
 from clai_tui.client import launch
 from clai_tui.client.connection import Client
 from clai_tui.config.paths import Paths
-from clai_tui.protocol.commands import Change, EditSettings, ListAgents, SettingsFile
-from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.commands import Change, EditSettings, GetSettings, GetStatus, ListAgents, SettingsFile
+from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.runs import MAIN_AGENT
 
 CONFIG = SettingsFile("config")
 UNSANDBOXED = "(unsandboxed)"
+_SWITCHES = {
+    "enabled": (False, "Nothing runs while config.toml has `enabled = false`."),
+    "background": (False, "With `background = false`, the runtime and its work stop with the last client."),
+    "schedules_paused": (True, "The whole fleet's schedules are paused, until `clai schedule resume --all`."),
+}
 
 
 def connect() -> Client:
@@ -23,6 +31,22 @@ def reconnect(paths: Paths) -> Client:
 
 def edit_workspace(client: Client, workspace: str, *changes: Change) -> None:
     client.call(EditSettings(SettingsFile("workspace", workspace), list(changes)))
+
+
+def mention_problems(client: Client) -> None:
+    for problem in client.call(GetStatus()).problems:
+        say(f"! {problem}", "yellow")
+
+
+def mention_switches(client: Client, *keys: str) -> None:
+    """Say which of these keys of config.toml keep unattended work from happening."""
+    config: dict[str, Any] = {}
+    with suppress(UsageError):  # a broken file is one of the standing problems
+        config = client.call(GetSettings(CONFIG))
+    for key in keys or _SWITCHES:
+        value, effect = _SWITCHES[key]
+        if config.get(key) is value:
+            say(f"! {effect}", "yellow")
 
 
 class AgentLabels:

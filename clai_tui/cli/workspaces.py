@@ -9,7 +9,7 @@ from clai_tui.cli.grants import absolute
 from clai_tui.cli.inbox import operator
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import examples, print_json, result, say, table
-from clai_tui.cli.session import UNSANDBOXED, connect
+from clai_tui.cli.session import UNSANDBOXED, connect, mention_problems
 from clai_tui.cli.wording import count, money, relative, request_card
 from clai_tui.client.connection import Client
 from clai_tui.protocol import commands
@@ -60,7 +60,9 @@ def new(
 @json_option
 def ls(as_json: bool) -> None:
     """List the workspaces."""
-    cards = connect().call(commands.ListWorkspaces())
+    client = connect()
+    cards = client.call(commands.ListWorkspaces())
+    mention_problems(client)
     if as_json:
         print_json(cards)
         return

@@ -72,6 +72,7 @@ class Status(Struct, frozen=True, kw_only=True):
     version: str
     started_at: datetime
     enabled: bool
+    schedules_paused: bool = False
     default_model: str | None
     providers: int
     workspaces: int
@@ -102,6 +103,8 @@ class ScheduleInfo(Struct, frozen=True, kw_only=True):
     prompt: str
     enabled: bool
     locked: bool
+    problem: str | None = None
+    """The mistake in the settings that keeps it from running."""
     paused_reason: str | None
     """Set when clai paused it by itself."""
     next_run_at: datetime | None

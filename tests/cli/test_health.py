@@ -79,3 +79,23 @@ def test_a_test_notification_arrives(home):
         home.configure(tables=f'[notify]\nurls = ["json://127.0.0.1:{server.server_port}"]')
         assert [finding["level"] for finding in home.json("notify", "test")] == ["ok"]
     assert b"clai" in received[0]
+
+
+def test_a_schedule_that_cannot_run_is_not_listed_as_on(home):
+    table = '[schedules.job]\nevery = "1d"\nprompt = "work"\n'
+    home.workspace(toml=table)
+    home.start()
+    config = home.paths.config_file
+    config.write_text("enabled = false\n" + config.read_text())
+    assert "`enabled = false`" in home.clai("schedule", "list").stderr
+    config.write_text("oops\n" + config.read_text())
+    assert "config.toml:1" in home.clai("ls").stderr
+    home.workspace(toml=table + "promt = 1")
+    row = home.clai("schedule", "list").stdout.splitlines()[1]
+    assert row.split()[2] == "broken" and "workspace.toml:" in row
+
+
+def test_starting_says_when_the_runtime_will_not_stay(home):
+    config = home.paths.config_file
+    config.write_text("background = false\n" + config.read_text())
+    assert "`background = false`" in home.clai("start").stderr

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from clai_tui.config.live import Workspace
-from clai_tui.config.models.home import HomeSettings
 from clai_tui.config.timing import SHORTEST_INTERVAL, Once, moment
 from clai_tui.protocol.runs import MAIN_AGENT, Run, RunStatus
 from clai_tui.runtime.journal import Journal
@@ -27,15 +26,15 @@ class Claims:
         self._supervisor = supervisor
         self._alert = alert
 
-    def visit(self, workspace: Workspace, home: HomeSettings, now: float) -> float | None:
+    def visit(self, workspace: Workspace, schedules: list[Schedule], now: float) -> float | None:
         """Handle whatever is due in a workspace, and return when to come back."""
         stored = self._store.schedules.of_workspace(workspace.name)
         times: list[float | None] = []
-        for name in workspace.settings.schedules:
-            schedule, before = Schedule(workspace, name, home), stored.pop(name, None)
+        for schedule in schedules:
+            before = stored.pop(schedule.name, None)
             state = self._advance(schedule, schedule.reconcile(before, now), now)
             if state != before:
-                self._store.schedules.save(workspace.name, name, state)
+                self._store.schedules.save(workspace.name, schedule.name, state)
             if not state.paused:
                 times += [schedule.next_slot(state), _trigger_time(schedule, state)]
         # Broken settings say nothing about which schedules exist.
@@ -75,7 +74,7 @@ class Claims:
         if state.paused:
             self.record(schedule, passed.first, "skipped", "The schedule was paused.", passed.number)
             return state
-        if problem := schedule.workspace.problem:
+        if problem := schedule.problem:
             return self._tally(schedule, state, passed, "missed", f"The settings are broken: {problem}")
         if not schedule.home.enabled:
             return self._tally(schedule, state, passed, "skipped", "config.toml does not enable agent work.")

@@ -34,6 +34,12 @@ class Schedule:
     workspace: Workspace
     name: str
     home: HomeSettings
+    home_problem: str | None
+
+    @property
+    def problem(self) -> str | None:
+        """A broken config.toml stops nothing while its last good version counts."""
+        return self.workspace.problem or (None if self.home.enabled else self.home_problem)
 
     @property
     def settings(self) -> ScheduleSettings:
@@ -87,6 +93,7 @@ class Schedule:
             prompt=self.settings.command or self.settings.prompt,
             enabled=not self.is_paused(state),
             locked=self.settings.locked,
+            problem=self.problem,
             paused_reason=state.paused_reason,
             next_run_at=None if slot is None else moment(slot),
             last_run_at=state.last_run_at,

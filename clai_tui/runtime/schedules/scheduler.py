@@ -130,8 +130,8 @@ class Scheduler:
     def _schedules(self, workspace: Workspace | None) -> list[Schedule]:
         if workspace is None or not workspace.settings.schedules:
             return []
-        home = self._config.home()
-        return [Schedule(workspace, name, home) for name in workspace.settings.schedules]
+        home, problem = self._config.home(), self._config.home_problem()
+        return [Schedule(workspace, name, home, problem) for name in workspace.settings.schedules]
 
     def _find(self, workspace: str, name: str) -> Schedule:
         found = self._config.workspace(workspace)
@@ -139,7 +139,7 @@ class Scheduler:
             close = get_close_matches(name, found.settings.schedules, 1)
             hint = f'Did you mean "{close[0]}"?' if close else "`clai schedule list` lists them."
             raise NotFound(f'{workspace} has no schedule "{name}". {found.problem or hint}')
-        return Schedule(found, name, self._config.home())
+        return Schedule(found, name, self._config.home(), self._config.home_problem())
 
     def _lift_pauses(self, schedules: list[Schedule]) -> None:
         with self._journal.transaction():
@@ -172,16 +172,19 @@ class Scheduler:
                 self._visit(now.timestamp())
 
     def _visit(self, now: float) -> None:
-        home = self._config.home()
+        self._config.home()  # an edit that is noticed here adds to the workspaces to visit
         names = sorted(self._to_visit)
         workspaces = []
         for name in names:
             with suppress(NotFound):
-                workspaces.append(self._config.workspace(name))
+                workspace = self._config.workspace(name)
+                workspaces.append((workspace, self._schedules(workspace)))
         self._to_visit.difference_update(names)
         try:
             with self._journal.transaction():
-                times = {workspace.name: self._claims.visit(workspace, home, now) for workspace in workspaces}
+                times = {
+                    each.name: self._claims.visit(each, schedules, now) for each, schedules in workspaces
+                }
         except Exception:
             self._to_visit.update(names)
             raise

@@ -68,3 +68,15 @@ async def test_only_five_failures_in_a_row_pause_it(home, clock, model):
         await clai.write(JOB + "enabled = false")
         await clai.write(JOB + "enabled = true")
         assert clai.info("job").enabled
+
+
+async def test_slots_lost_to_a_broken_config_are_missed_and_name_the_mistake(home, clock):
+    home.workspace(toml=JOB)
+    async with serving(home, clock):
+        pass
+    home.paths.config_file.write_text("defualt_model = 1")
+    async with serving(home, clock) as clai:
+        await clai.live(1800, times=2)
+        [run] = clai.runs()
+        assert run.status == "missed" and "config.toml:1" in run.error
+        assert "config.toml:1" in clai.info("job").problem and len(clai.alerts) == 1
