@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from enum import IntEnum
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -52,6 +52,12 @@ def rule_at(rules: Mapping[str, Rule], path: str) -> Rule:
     return rules[found] if (found := nearest(rules, path)) else NO_ACCESS
 
 
+class Repository(NamedTuple):
+    folder: str
+    """Git's own, such as `.git`."""
+    checkout: str
+
+
 class Access(Struct, frozen=True, kw_only=True):
     folder: str
     home: str
@@ -67,6 +73,10 @@ class Access(Struct, frozen=True, kw_only=True):
     absent: frozenset[str]
     """Files that must not come to exist, and whose names cannot be held."""
     notices: tuple[str, ...]
+    git_files: dict[str, Repository] = {}
+    """Each writable repository's own config files and hooks folder, unresolved."""
+    plain_folders: set[int] = set()
+    """The inodes of the writable folders that were searched and are no repository."""
 
     def rule(self, resolved: str) -> Rule:
         return rule_at(self.rules, resolved)

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from clai_tui.sandbox.mounts import Mount
 from clai_tui.sandbox.pathwalk import HANDLE, open_exactly
 from clai_tui.sandbox.seccomp import seccomp_filter
-from clai_tui.sandbox.toolchains import search_path
+from clai_tui.sandbox.toolchains import is_system, search_path
 
 INSTALL = (
     "Install the bubblewrap package, such as with `sudo apt install bubblewrap`, then run `clai doctor`."
@@ -21,7 +21,9 @@ _ISOLATION = (
 
 
 def find_program() -> str | None:
-    return shutil.which("bwrap", path=os.pathsep.join(search_path()))
+    """System folders first: PATH may begin with a virtual environment that an agent can write."""
+    folders = sorted(search_path(), key=lambda folder: not is_system(os.path.realpath(folder)))
+    return shutil.which("bwrap", path=os.pathsep.join(folders))
 
 
 def command_line(

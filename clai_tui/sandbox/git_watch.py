@@ -1,24 +1,18 @@
 """Undoes what mounts cannot prevent in git folders: a swapped link, a redirect, hooks in a new repository."""
 
 import os
-import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 
-from clai_tui.sandbox.access import Access
+from clai_tui.sandbox.access import Access, Level, Repository
+from clai_tui.sandbox.git_settings import commented_out, risky_settings
 from clai_tui.sandbox.mounts import is_git_link
 from clai_tui.sandbox.pathwalk import link_target, open_exactly, parent_of
-from clai_tui.sandbox.repositories import GIT_FILE, GIT_FOLDER, read_small
+from clai_tui.sandbox.repositories import GIT_FILE, GIT_FOLDER, config_values, read_small
 
-# What `git init`, `clone`, `remote add` and `config user.*` write. None of it names a program.
-_HARMLESS_SETTING = re.compile(
-    r"""\s*(?:[#;].*|\[[\w.-]+(?:\ "[^"\\\]]*")?\]|(?:
-        repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf
-        |objectformat|refstorage|sparsecheckout\w*|promisor|partialclonefilter|mirror|tagopt|url|pushurl|fetch
-        |remote|merge|rebase|active|name|email|defaultbranch|worktree|gpgsign
-    )\s*=(?!.*::)[^\\]*)?\s*""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, which stamps files and lags the exact clock
 
 
 class GitWatch:
@@ -26,52 +20,148 @@ class GitWatch:
 
     def __init__(self, access: Access) -> None:
         self._before = access
+        self._began = time.clock_gettime_ns(_FILE_CLOCK)
         self._links = {link: link_target(link) for link in access.fixed_links if is_git_link(link)}
         self._absent = [path for path in access.absent if not os.path.lexists(path)]
+        guarded = {path: rule.guard for path, rule in access.rules.items() if rule.guard}
+        self._configs = {path: read_small(path) for path, guard in guarded.items() if guard is GIT_FILE}
+        self._hook_folders = [path for path, guard in guarded.items() if guard is GIT_FOLDER]
+        self._covered = {
+            path: inode
+            for path, guard in guarded.items()
+            if guard not in (GIT_FILE, GIT_FOLDER)
+            and access.rule(os.path.dirname(path)).on_host is Level.WRITE
+            and (inode := _inode(path))
+        }
 
     def tampered(self) -> list[str]:
-        swapped = [link for link, target in self._links.items() if link_target(link) != target]
-        return swapped + [path for path in self._absent if os.path.lexists(path)]
+        """Any of these stops the command. A mount falls away when its path is replaced from outside."""
+        return self._redirected() + [path for path, inode in self._covered.items() if _inode(path) != inode]
 
     def restore(self) -> Iterator[str]:
         """Once the command has ended. Yields what it did."""
-        for path in self.tampered():
-            with suppress(OSError), parent_of(path) as (folder, name):
+        for path in self._redirected():
+            try:
                 with suppress(FileNotFoundError):
-                    _set_aside(folder, name)
+                    _set_aside(path)
                 if target := self._links.get(path):
-                    os.symlink(target, name, dir_fd=folder)
-            yield f"Undid a change to {path}, which decides what git runs."
+                    with parent_of(path) as (folder, name):
+                        os.symlink(target, name, dir_fd=folder)
+                yield f"Undid a change to {path}, which decides what git runs."
+            except FileNotFoundError:
+                continue  # the whole repository was moved or deleted from outside
+            except OSError as error:
+                yield f"Could not undo a change to {path}, which decides what git runs: {error.strerror}."
+        for path, text in self._configs.items():
+            if (now := read_small(path)) != text and risky_settings(now) - risky_settings(text):
+                yield f"{path} gained settings that can run a program. If they are not yours, remove them."
 
     def disarm_new(self, after: Access) -> Iterator[str]:
-        """Repositories that the command made were writable throughout. Yields what it did."""
-        for path, rule in after.rules.items():
-            if path not in self._before.guards:
-                with suppress(OSError):
-                    if rule.guard is GIT_FOLDER:
-                        yield from _disable_hooks(path)
-                    elif rule.guard is GIT_FILE and os.path.basename(path).startswith("config"):
-                        yield from _disable_settings(path)
+        """Repositories that the command made were writable throughout. Yields what it did.
 
+        Only a git folder's own files are changed, never what they name or link to.
+        """
+        for typed, repository in after.git_files.items():
+            if typed in self._before.git_files:
+                continue
+            folder, name = os.path.split(typed)
+            path = f"{os.path.realpath(folder)}/{name}"
+            if self._before.rule(path).on_host is not Level.WRITE or not os.path.lexists(path):
+                continue
+            try:
+                yield from (self._disable_hooks if name == "hooks" else self._disable_settings)(
+                    path, repository
+                )
+            except OSError as error:
+                yield f"Could not check the new {path}, which decides what git runs: {error.strerror}."
 
-def _set_aside(folder: int, name: str) -> None:
-    os.rename(name, f"{name}.disabled-{os.urandom(3).hex()}", src_dir_fd=folder, dst_dir_fd=folder)
+    def _redirected(self) -> list[str]:
+        swapped = [link for link, target in self._links.items() if link_target(link) != target]
+        return swapped + [path for path in self._absent if os.path.lexists(path)]
 
+    def _disable_hooks(self, hooks: str, repository: Repository) -> Iterator[str]:
+        if not (new := self._unknown_hooks(hooks)):
+            return
+        if self._was_moved_in(repository, hooks, *new):
+            yield _left_alone(hooks)
+            return
+        for hook in [hooks] if os.path.islink(hooks) else new:
+            yield f"Disabled the new git hook {hook}, by renaming it to {_set_aside(hook)}."
 
-def _disable_hooks(hooks: str) -> Iterator[str]:
-    for name in os.listdir(hooks):
-        if "." not in name:  # git runs no hook whose name has a dot
-            with parent_of(f"{hooks}/{name}") as (folder, _):
-                _set_aside(folder, name)
-            yield f"Disabled the new git hook {hooks}/{name}."
+    def _disable_settings(self, config: str, repository: Repository) -> Iterator[str]:
+        def is_copied(section: str, line: str) -> bool:
+            hooks = [os.path.join(repository.checkout, path) for path in config_values(line, "hooksPath")]
+            included = [os.path.join(repository.folder, path) for path in config_values(line, "path")]
+            return (
+                (section, line) in self._known_settings
+                and not any(map(self._unknown_hooks, hooks))
+                and all(risky_settings(read_small(file)) <= self._known_settings for file in included)
+            )
 
-
-def _disable_settings(config: str) -> Iterator[str]:
-    lines = read_small(config).split("\n")
-    kept = [line if _HARMLESS_SETTING.fullmatch(line) else f"# disabled by clai: {line}" for line in lines]
-    data = os.fsencode("\n".join(kept))
-    if kept != lines or os.path.getsize(config) != len(data):
-        os.chmod(config, 0o644)
-        with open(open_exactly(config, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+        data = os.fsencode(commented_out(text := read_small(config), is_copied))
+        if data == os.fsencode(text) and os.path.getsize(config) == len(data):
+            return
+        if self._was_moved_in(repository, config):
+            yield _left_alone(config)
+            return
+        try:  # in place, so that another command's mount on it stays
+            descriptor = open_exactly(config, os.O_WRONLY | os.O_TRUNC)
+        except OSError:  # a link, or read-only
+            _set_aside(config)
+            descriptor = open_exactly(config, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+        with open(descriptor, "wb") as file:
             file.write(data)
         yield f"Commented out settings in the new {config} that could make git run a program."
+
+    def _was_moved_in(self, repository: Repository, *paths: str) -> bool:
+        """Whether these predate the command, and it did not make a repository of a plain folder."""
+        return all(os.lstat(path).st_ctime_ns < self._began for path in paths) and not any(
+            _inode(folder) in self._before.plain_folders for folder in repository
+        )
+
+    def _unknown_hooks(self, folder: str) -> list[str]:
+        try:
+            return [path for path, hook in _hooks(folder).items() if hook not in self._known_hooks]
+        except PermissionError:  # git needs no right to list it
+            return [folder]
+
+    @cached_property
+    def _known_hooks(self) -> set[tuple[str, str]]:
+        """Those that the command could not change. A copy of one gives it nothing new."""
+        known: set[tuple[str, str]] = set()
+        for folder in self._hook_folders:
+            with suppress(PermissionError):
+                known.update((name, text) for name, text in _hooks(folder).values() if text)
+        return known
+
+    @cached_property
+    def _known_settings(self) -> set[tuple[str, str]]:
+        return {setting for text in self._configs.values() for setting in risky_settings(text)}
+
+
+def _hooks(folder: str) -> dict[str, tuple[str, str]]:
+    """The name and text of each, by path. Git runs no hook whose name has a dot."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        paths = {name: f"{folder}/{name}" for name in os.listdir(folder) if "." not in name}
+        return {path: (name, read_small(path)) for name, path in paths.items()}
+    return {}
+
+
+def _inode(path: str) -> int | None:
+    with suppress(OSError):
+        return os.lstat(path).st_ino
+    return None
+
+
+def _left_alone(path: str) -> str:
+    return f"{path} was moved here and can make git run a program. If you did not move it, check it."
+
+
+def _set_aside(path: str) -> str:
+    """Returns the new name."""
+    with parent_of(path) as (folder, name):
+        if (mode := os.fstat(folder).st_mode) & 0o700 != 0o700:
+            os.chmod(f"/proc/self/fd/{folder}", mode | 0o700)
+        aside = f"{name}.disabled-{os.urandom(3).hex()}"
+        os.rename(name, aside, src_dir_fd=folder, dst_dir_fd=folder)
+    return aside

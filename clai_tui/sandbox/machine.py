@@ -39,10 +39,24 @@ class Machine(Struct, frozen=True):
     """The folders on PATH: the runtime runs what is in them."""
 
 
-def survey(paths: Paths, home: str) -> Machine:
+def survey(
+    paths: Paths, home: str, in_workspace: Callable[[str], bool], writable: Callable[[str], bool]
+) -> Machine:
+    """What an agent could have put on the way to a toolchain opens nothing."""
     programs = toolchains.search_path()
     system = [folder for folder in toolchains.SYSTEM_FOLDERS if os.path.exists(folder)]
-    tools = toolchains.toolchain_paths(programs, home)
+    guards, on_path = Guards(), Guards()
+    on_path.add({folder: protected.PROGRAMS for folder in programs if not is_within(home, folder)})
+    trusted = [
+        folder for folder in programs if not any(map(in_workspace, (folder, os.path.realpath(folder))))
+    ]
+    tools = {
+        path
+        for path in toolchains.toolchain_paths(trusted, home)
+        if not any(
+            in_workspace(link) or (link not in on_path.links and writable(link)) for link in resolve(path)[1]
+        )
+    }
     python = [protected.interpreter(), f"{sys.base_prefix}/{sys.platlibdir}", f"{sys.base_prefix}/lib"]
     links: dict[str, str] = {}
 
@@ -52,10 +66,8 @@ def survey(paths: Paths, home: str) -> Machine:
             links.update(followed)
         return frozenset(path for path, _ in found)
 
-    guards, on_path = Guards(), Guards()
     guards.add(dict.fromkeys(system, protected.SYSTEM))
     guards.add(protected.standing_guards(paths, home))
     credentials = Guard(Level.NONE, "a toolchain's credentials", is_folder=False)
     guards.add(dict.fromkeys(toolchains.credential_files(tools), credentials))
-    on_path.add({folder: protected.PROGRAMS for folder in programs if not is_within(home, folder)})
     return Machine(resolved([*system, "/etc/resolv.conf", *tools]), resolved(python), links, guards, on_path)

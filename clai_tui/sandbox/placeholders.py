@@ -8,13 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from clai_tui.sandbox.ledger import Ledger
-from clai_tui.sandbox.pathwalk import parent_of
+from clai_tui.sandbox.pathwalk import parent_of, upwards
 
-# bash reads only the first of its three login files that exists, so a stand-in must pass on to the next.
+# bash and tcsh read only the first of these files that exists, so a stand-in must pass on to the next.
 _CONTENTS = {
     ".bash_profile": b"if [ -r ~/.bash_login ]; then . ~/.bash_login\n"
     b"elif [ -r ~/.profile ]; then . ~/.profile; fi\n",
     ".bash_login": b"if [ -r ~/.profile ]; then . ~/.profile; fi\n",
+    ".tcshrc": b"if ( -r ~/.cshrc ) source ~/.cshrc\n",
 }
 
 
@@ -28,9 +29,11 @@ class Placeholders:
         self._remove(self._ledger.paths)
 
     def hold(self, path: str, is_folder: bool) -> bool:
-        """False if the path exists by itself."""
+        """False if the path exists by itself, or if no command could make it either."""
         with self._lock:
             if not os.path.lexists(path):
+                if _is_closed(next(filter(os.path.lexists, upwards(path)))):
+                    return False
                 self._ledger.replace({*self._ledger.paths, path})
                 with parent_of(path) as (folder, name):
                     if is_folder:
@@ -59,3 +62,10 @@ class Placeholders:
                     os.unlink(name, dir_fd=folder)
         with suppress(OSError):
             self._ledger.replace(self._ledger.paths.difference(paths))
+
+
+def _is_closed(folder: str) -> bool:
+    """Its owner could change its mode, so that alone does not close it."""
+    if os.access(folder, os.W_OK):
+        return False
+    return os.lstat(folder).st_uid != os.geteuid() or bool(os.statvfs(folder).f_flag & os.ST_RDONLY)

@@ -16,7 +16,7 @@ from clai_tui.sandbox.access import Access, Guard, Level, Rule, nearest, rule_at
 from clai_tui.sandbox.ledger import Ledger
 from clai_tui.sandbox.machine import Guards, Machine, survey
 from clai_tui.sandbox.pathwalk import is_within, link_target, resolve, upwards
-from clai_tui.sandbox.repositories import Repositories, RepositoryFinder
+from clai_tui.sandbox.repositories import MOST_FOLDERS, Repositories, RepositoryFinder
 
 SURVEY_SECONDS = 10
 KERNEL_FOLDERS = ("/proc", "/dev")
@@ -67,11 +67,16 @@ class Policy:
 
         found = Repositories()
         if to_write:
+            found = self._repositories.start()
             skip = {path for path, guard in guards.at.items() if guard is not protected.SYSTEM} | {*grants}
             for path in grants:
                 if grants[path] is Level.WRITE:
                     self._repositories.search(path, skip.union(KERNEL_FOLDERS, ["/sys"]), found)
             guards.add(found.guards, read_link)
+            notices += [
+                f"{root} has over {MOST_FOLDERS:,} folders: git hooks in the deepest are not protected."
+                for root in found.unfinished
+            ]
 
         scratch = os.path.realpath(self._paths.scratch(agent.workspace))
         private = {"/tmp": f"{scratch}/tmp", self.home: f"{scratch}/home/{agent.name}"}
@@ -91,6 +96,8 @@ class Policy:
         rules = _rules(grants, readable, guards.at, private, folder)
         links = {link: target for link, target in links.items() if not rule_at(rules, link).on_host}
         _shield_private_tmp(rules, links)
+        if private and rule_at(rules, tmp).level is Level.READ:
+            tmp = "/dev/shm"  # on disk, and the workspace's own
 
         def writable(paths: Iterable[str]) -> frozenset[str]:
             return frozenset(path for path in paths if rule_at(rules, path).on_host is Level.WRITE)
@@ -107,6 +114,8 @@ class Policy:
                 f"{os.path.realpath(os.path.dirname(path))}/{os.path.basename(path)}" for path in found.absent
             ),
             notices=tuple(notices),
+            git_files=found.git_files,
+            plain_folders=found.plain_folders,
         )
 
     @property
@@ -116,19 +125,25 @@ class Policy:
 
     def is_writable_by_agents(self, path: str) -> bool:
         """Whether any agent, now or in the past, could have put something at this resolved path."""
-        return any(
-            above == self._managed or above in self._ever_writable.paths or self._is_adopted(above)
-            for above in list(upwards(path))[1:]
-        )
+        folder = os.path.dirname(path)
+        return self._is_in_workspace(folder) or not self._ever_writable.paths.isdisjoint(upwards(folder))
+
+    def _is_in_workspace(self, path: str) -> bool:
+        return any(above == self._managed or self._is_adopted(above) for above in upwards(path))
 
     def _refresh(self, workspaces: Collection[Path]) -> Machine:
         with self._lock:
             if (folders := tuple(workspaces)) != self._folders:
                 names = map(str, folders)
-                self._adopted = sorted(name for name in names if os.path.dirname(name) != self._managed)
+                adopted = sorted(name for name in names if os.path.dirname(name) != self._managed)
+                if adopted != self._adopted:
+                    self._adopted, self._machine = adopted, None
                 self._folders = folders
             if self._machine is None or time.monotonic() - self._surveyed_at > SURVEY_SECONDS:
-                self._machine, self._surveyed_at = survey(self._paths, self.home), time.monotonic()
+                self._machine = survey(
+                    self._paths, self.home, self._is_in_workspace, self.is_writable_by_agents
+                )
+                self._surveyed_at = time.monotonic()
             return self._machine
 
     def _is_adopted(self, path: str) -> bool:

@@ -5,12 +5,12 @@ import re
 import stat
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
 
-from clai_tui.sandbox.access import Guard, Level
+from clai_tui.sandbox.access import Guard, Level, Repository
 
 MOST_FOLDERS = 10_000
 """Searched below one writable folder, nearest first."""
@@ -29,7 +29,8 @@ _MOST_INCLUDES = 50
 
 
 class _Listing(Struct, frozen=True):
-    stamp: tuple[int, int] | None
+    inode: int
+    changed_ns: int | None
     folders: tuple[str, ...]
     has_dot_git: bool
     is_git_folder: bool
@@ -38,6 +39,17 @@ class _Listing(Struct, frozen=True):
 class Repositories(Struct):
     guards: dict[str, Guard] = {}
     absent: set[str] = set()
+    git_files: dict[str, Repository] = {}
+    plain_folders: set[int] = set()
+    unfinished: list[str] = []
+    """The roots with more folders than are searched."""
+    hooks_paths: list[str] = []
+    """From the user's own config, so they hold for each repository."""
+
+
+def is_git_folder(has: Callable[[str], bool]) -> bool:
+    """By the names in it: git takes such a folder for a repository, whatever it is called."""
+    return has("HEAD") and (has("commondir") or (has("objects") and has("refs")))
 
 
 def read_small(path: str) -> str:
@@ -60,6 +72,16 @@ class RepositoryFinder:
     def __init__(self, home: str) -> None:
         self._home = home
         self._listings: dict[str, _Listing] = {}
+
+    def start(self) -> Repositories:
+        """With what the user's own git config includes, and the hooks that it names."""
+        found = Repositories()
+        configs = [f"{self._home}/.gitconfig", f"{self._home}/.config/git/config"]
+        found.hooks_paths = self._add_configs(list(filter(os.path.exists, configs)), found)
+        for hooks in found.hooks_paths:
+            if hooks.startswith(("/", "~/")):
+                self._add_hooks(self._absolute(hooks, "/"), found)
+        return found
 
     def search(self, root: str, skip: set[str], found: Repositories) -> None:
         if len(self._listings) > 10 * MOST_FOLDERS:
@@ -85,13 +107,18 @@ class RepositoryFinder:
                 self._add_checkout(folder, found)
             if listing.is_git_folder:
                 self._add_git_folder(folder, folder, found)
-            if listing.has_dot_git or not listing.is_git_folder:
-                pending.extend(inner for inner in listing.folders if inner not in skip)
+            elif not listing.has_dot_git:
+                found.plain_folders.add(listing.inode)
+            # Also below a git folder: three names must not hide the repositories in a workspace.
+            stores = (f"{folder}/objects", f"{folder}/refs") if listing.is_git_folder else ()
+            pending.extend(inner for inner in listing.folders if inner not in skip and inner not in stores)
+        if pending:
+            found.unfinished.append(root)
 
     def _list(self, folder: str) -> _Listing:
         status = os.lstat(folder)
-        stamp = (status.st_ino, status.st_ctime_ns)
-        if (known := self._listings.get(folder)) and known.stamp == stamp:
+        known = self._listings.get(folder)
+        if known and known.changed_ns == status.st_ctime_ns and known.inode == status.st_ino:
             return known
         if not stat.S_ISDIR(status.st_mode):
             raise NotADirectoryError(folder)
@@ -102,11 +129,12 @@ class RepositoryFinder:
                 names.add(name := entry.name)
                 if entry.is_dir(follow_symlinks=False) and name != ".git" and name not in DEPENDENCY_FOLDERS:
                     folders.append(entry.path)
-        # A second change within the clock's resolution would leave the stamp as it is.
+        # A second change within the clock's resolution would leave the time as it is.
         settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-        has_dot_git = ".git" in names
-        is_git_folder = names >= {"HEAD", "objects", "refs"}
-        listing = _Listing(stamp if settled else None, tuple(folders), has_dot_git, is_git_folder)
+        changed_ns = status.st_ctime_ns if settled else None
+        listing = _Listing(
+            status.st_ino, changed_ns, tuple(folders), ".git" in names, is_git_folder(names.__contains__)
+        )
         self._listings[folder] = listing
         return listing
 
@@ -121,7 +149,7 @@ class RepositoryFinder:
 
     def _add_git_folder(self, folder: str, checkout: str, found: Repositories) -> None:
         common = folder
-        if not os.path.isdir(f"{folder}/objects") and (pointer := read_small(f"{folder}/commondir").strip()):
+        if pointer := read_small(f"{folder}/commondir").strip():
             found.guards[f"{folder}/commondir"] = GIT_FILE
             common = os.path.join(folder, pointer)
         else:
@@ -134,19 +162,26 @@ class RepositoryFinder:
         for worktree in worktrees:
             found.guards[f"{worktree}/commondir"] = GIT_FILE
         configs = [f"{common}/config"]
-        if config_values(read_small(configs[0]), "worktreeConfig"):
+        if "worktreeconfig" in read_small(configs[0]).lower():
             configs += [f"{each}/config.worktree" for each in (common, *worktrees)]
+        found.git_files |= dict.fromkeys([*configs, f"{common}/hooks"], Repository(common, checkout))
+        for hooks in (*self._add_configs(configs, found), *found.hooks_paths):
+            self._add_hooks(self._absolute(hooks, checkout), found)
+        for module in _submodules(f"{common}/modules"):
+            self._add_git_folder(module, module, found)
+
+    def _add_configs(self, configs: list[str], found: Repositories) -> list[str]:
+        """With what they include. Returns the hooks folders that they name."""
+        hooks_paths = []
         for count, config in enumerate(configs):
             found.guards[config] = GIT_FILE
             text = read_small(config)
-            for hooks in config_values(text, "hooksPath"):
-                self._add_hooks(self._absolute(hooks, checkout), found)
+            hooks_paths += config_values(text, "hooksPath")
             if count < _MOST_INCLUDES:
                 for section in re.findall(r"(?i)\[include[^\]\n]*\]([^\[]*)", text):
                     beside = os.path.dirname(config)
                     configs += [self._absolute(path, beside) for path in config_values(section, "path")]
-        for module in _submodules(f"{common}/modules"):
-            self._add_git_folder(module, module, found)
+        return hooks_paths
 
     def _add_hooks(self, folder: str, found: Repositories) -> None:
         found.guards[folder] = GIT_FOLDER

@@ -33,8 +33,9 @@ _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 
 
 def seccomp_filter() -> bytes:
-    """A classic BPF program. Raises `KeyError` on a processor that is not listed."""
-    calls = _ARCHITECTURES[platform.machine()]
+    """A classic BPF program. Raises `OSError` on a processor that is not listed."""
+    if not (calls := _ARCHITECTURES.get(platform.machine())):
+        raise OSError(f"the sandbox does not support {platform.machine()} processors")
     # (code, value, where to go if true, and if false); a string alone is a label.
     source: list[str | tuple[int, int, str, str]] = [
         (_LOAD, _ARCH, "", ""),

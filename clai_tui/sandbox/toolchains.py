@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from clai_tui.sandbox.pathwalk import is_within, upwards
+from clai_tui.sandbox.repositories import read_small
 
 SYSTEM_FOLDERS = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
@@ -69,13 +70,10 @@ def needed_by(programs: str, home: str) -> Iterator[str]:
     if any(os.path.exists(f"{prefix}/{mark}") for mark in _WHOLE_PREFIX_MARKS):
         yield prefix
     yield from (f"{prefix}/{beside}" for beside in _BESIDE_BIN)
-    with suppress(OSError):
-        settings = Path(prefix, "pyvenv.cfg")
-        if settings.is_file() and (
-            base := re.search(r"^home *= *(/.+)", settings.read_text(errors="replace"), re.M)
-        ):
-            yield base[1]
-            yield from (f"{os.path.dirname(base[1])}/{beside}" for beside in _BESIDE_BIN)
+    base = re.search(r"^home *= *(/.+)", read_small(f"{prefix}/pyvenv.cfg"), re.M)
+    if base and os.path.isfile(f"{base[1]}/python3"):
+        yield base[1]
+        yield from (f"{os.path.dirname(base[1])}/{beside}" for beside in _BESIDE_BIN)
 
 
 def credential_files(toolchains: set[str]) -> Iterator[str]:

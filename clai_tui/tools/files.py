@@ -2,7 +2,6 @@
 
 import io
 import os
-from itertools import islice
 from typing import Annotated, Any, BinaryIO
 
 from msgspec import Meta
@@ -57,8 +56,9 @@ class ReadFile(FileTool[Reading]):
 
 def _page(file: BinaryIO, arguments: Reading, view: FileView) -> str:
     """Masked before it is cut, or two pages would give a secret away in halves."""
-    for _ in islice(file, arguments.line - 1):
-        pass
+    lines_to_skip = arguments.line - 1
+    while lines_to_skip and (part := file.readline(_BLOCK)):  # one line may be the whole file
+        lines_to_skip -= part.endswith(b"\n")
     text = io.TextIOWrapper(file, "utf-8-sig", "replace", newline="")
     masker, page, to_skip = StreamMasker(view.masker), "", arguments.offset
     while len(page) <= arguments.limit:
@@ -121,6 +121,8 @@ class EditFile(FileTool[Editing]):
                 )
             if found > 1 and not arguments.all:
                 raise ToolError(f"`old` occurs {found} times. Give more of the text around it, or set `all`.")
+            if len(data) + found * (len(new) - len(old)) > _LARGEST_EDIT:
+                raise ToolError(f"That would make {path} over 20 MB. Edit it with the shell.")
             _replace_contents(file, data.replace(old, new))
         return Output(f"Replaced {found} occurrence(s) in {view.shown(path)}.")
 

@@ -5,14 +5,15 @@ import re
 import stat
 from abc import abstractmethod
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import BinaryIO
 
 import anyio
 
 from clai_tui.config.masking import Masker
 from clai_tui.sandbox.access import Access, Level, nearest
-from clai_tui.sandbox.pathwalk import link_target, parent_of, resolve
-from clai_tui.sandbox.repositories import GIT_CONTROL_PATH
+from clai_tui.sandbox.pathwalk import is_within, link_target, parent_of, resolve, upwards
+from clai_tui.sandbox.repositories import GIT_CONTROL_PATH, is_git_folder
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import A, Caller, Denied, Output, Tool, ToolError
 
@@ -35,9 +36,8 @@ class FileView:
             guard = access.guard(path)
             hint = f"it is {guard.what}" if guard else "request_access can ask the operator for it"
             raise Denied(f"You may not {verb} {path}: {hint}.", f"no {verb} grant")
-        granted_by_name = re.search(GIT_CONTROL_PATH, nearest(access.rules, path) or "")
-        if level is Level.WRITE and re.search(GIT_CONTROL_PATH, path) and not granted_by_name:
-            raise Denied(f"You may not write {path}: it is git's hooks or config.", "no write grant")
+        if level is Level.WRITE and (reason := self._steers_git(path)):
+            raise Denied(f"You may not write {path}: {reason}.", "no write grant")
         return path
 
     def open(self, path: str, flags: int = os.O_RDONLY) -> BinaryIO:
@@ -74,6 +74,30 @@ class FileView:
 
     def shown(self, path: str) -> str:
         return path.removeprefix(self.access.folder + "/")
+
+    def _steers_git(self, path: str) -> str | None:
+        """Why writing a path could make git run a program, even in its reading commands."""
+        access, control = self.access, "it is git's hooks or config"
+        granted = nearest(access.rules, path) or "/"
+        if re.search(GIT_CONTROL_PATH, path, re.I) and not re.search(GIT_CONTROL_PATH, granted, re.I):
+            return control
+        own_config = path.removeprefix(access.home) in ("/.gitconfig", "/.config/git/config")
+        if own_config and granted == access.home:
+            return f"{control}; use `git config --global`"
+        for inner, folder in pairwise(upwards(path)):
+            if not is_within(folder, granted):
+                break
+            name = os.path.basename(inner).lower()
+
+            def has(entry: str, folder: str = folder) -> bool:
+                return os.path.lexists(f"{access.source(folder)}/{entry}")
+
+            if is_git_folder(has):
+                if name in ("config", "config.worktree", "commondir", "hooks"):
+                    return control
+            elif is_git_folder(lambda entry: entry.lower() == name or has(entry)):  # noqa: B023
+                return f"it would make {folder} a git repository; use `git init`"
+        return None
 
     def _entries(self, path: str) -> list[tuple[str, bool]]:
         with parent_of(self.access.source(path)) as (folder, name):

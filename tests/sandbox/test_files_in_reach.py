@@ -182,3 +182,38 @@ def test_shell_off_removes_the_shell_and_every_grant(agent, outside):
     assert agent.call("bash", command="true").denied
     assert all(agent.call("read_file", path=path).denied for path in (f"{outside}/note", "/etc/passwd"))
     assert not agent.call("write_file", path="mine", content="x").is_error
+
+
+def test_a_virtual_environment_on_the_path_opens_nothing_to_the_agent_that_writes_it(agent, home, outside):
+    (programs := agent.folder / ".venv" / "bin").mkdir(parents=True)
+    (programs.parent / "lib").symlink_to(outside)
+    (programs.parent / "pyvenv.cfg").write_text(f"home = {outside}")
+    (programs / "bwrap").write_text(f"#!/bin/sh\ntouch {outside}/ran")
+    (programs / "bwrap").chmod(0o755)
+    home.env["PATH"] = f"{programs}:{home.env['PATH']}"
+    assert agent.can("touch .venv/bin/tool", f"cat {outside}/note") == ["touch .venv/bin/tool"]
+    assert not (outside / "ran").exists()
+
+
+def test_a_link_put_beside_a_toolchain_opens_nothing(agent, home, outside):
+    (programs := home.user_home / ".local" / "bin").mkdir(parents=True)
+    home.env["PATH"] = f"{programs}:{home.env['PATH']}"
+    agent.settings('write = ["~"]')
+    agent.sh(f"ln -s {outside} ~/.local/lib; echo 'home = {outside}' > ~/.local/pyvenv.cfg")
+    home.kill()
+    assert agent.can(f"cat {outside}/note") == []
+
+
+def test_a_command_stops_when_a_protected_file_is_replaced_under_it(agent, home):
+    (bashrc := home.user_home / ".bashrc").write_text("# mine")
+    agent.settings('write = ["~"]')
+    run = agent.begin("bash", command="touch begun; sleep 100")
+    until((agent.folder / "begun").exists)
+    (draft := home.user_home / "draft").write_text("# saved by an editor")
+    draft.replace(bashrc)
+    assert "stopped" in agent.result(run).text and bashrc.read_text() == "# saved by an editor"
+
+
+def test_temporary_files_work_under_a_read_grant_on_tmp(agent):
+    agent.settings('read = ["/tmp"]')
+    assert agent.can("mktemp", "touch /tmp/not-mine") == ["mktemp"]

@@ -90,3 +90,9 @@ def test_grep_finds_the_lines_that_a_line_by_line_search_finds(tmp_path_factory,
     expected = [f"f:{n}:{line}" for n, line in enumerate(text.splitlines(), 1) if re.search(pattern, line)]
     output = files_search.Grep(None).work(files_search.Grepping(pattern), view_of(folder))
     assert output.text == ("\n".join(expected) or "No matches.")
+
+
+def test_an_edit_cannot_blow_a_file_up(agent):
+    (file := agent.folder / "f").write_text("a" * 100_000 + "\nsecond")
+    assert "over 20 MB" in agent.call("edit_file", path="f", old="a", new="b" * 1000, all=True).text
+    assert agent.call("read_file", path="f", line=2).text == "second" and file.stat().st_size == 100_007
