@@ -8,12 +8,14 @@ import anyio
 from clai_tui.agent.ending import Ending, RunEnded
 from clai_tui.agent.host import Host
 from clai_tui.config.models.values import ModelName
-from clai_tui.protocol.messages import Message
+from clai_tui.protocol.messages import Message, ToolCall
 from clai_tui.providers.base import ModelRequest, ProviderError, ToolSpec
 from clai_tui.store.runs import Plan
 
 _LONGEST_BACKOFF = 60
 _LONGEST_RETRY_AFTER = 15 * 60
+_MOST_CALLS = 200
+_OVERFLOW = "This chat no longer fits the model: start a new chat (`clai run --new`), or use a larger model."
 
 
 class _Refusal(Exception):
@@ -37,7 +39,8 @@ class ModelCaller:
                 return await self._with_retries(model, history, can_fall_back=bool(fallbacks))
             except ProviderError as error:
                 if not fallbacks:
-                    raise RunEnded(Ending("failed", f"{model}: {error}", error_kind=error.kind)) from error
+                    cause = f"{model}: {error}" + (f"\n{_OVERFLOW}" if error.kind == "context" else "")
+                    raise RunEnded(Ending("failed", cause, error_kind=error.kind)) from error
                 self._host.notice(f"Fell back to {fallbacks[0]}, because {model} failed: {error}")
             except _Refusal as refusal:
                 self._host.notice(f"Fell back to {fallbacks[0]}, because {model} refused. {refusal}".strip())
@@ -85,6 +88,11 @@ class ModelCaller:
             if reply.stop == "refusal" and can_fall_back:
                 host.record_usage(reply.usage, model)
                 raise _Refusal(reply.refusal)
+            if (calls := sum(isinstance(part, ToolCall) for part in reply.parts)) > _MOST_CALLS:
+                host.record_usage(reply.usage, model)
+                raise ProviderError(
+                    "request", f"the reply has {calls:,} tool calls; {_MOST_CALLS} is the most"
+                )
             await host.record_reply(reply, model)
 
 

@@ -182,3 +182,24 @@ def test_cancel_between_calls_leaves_a_valid_history(home, model, work):
     assert home.run("again").status == "ok"
     assert [m["role"] for m in model.prompts[-1].body["messages"][2:]] == ["assistant", *["tool"] * 3, "user"]
     assert not (work / "never").exists()
+
+
+def test_a_flood_of_calls_in_one_reply_is_refused_and_paid_for(home, model, work):
+    model.reply(Say(calls=[("ask_user", {"question": f"{n}?"}) for n in range(3000)], tokens=(5, 7)))
+    run = home.run()
+    assert (run.status, run.usage.tokens) == ("failed", 12) and "3,000 tool calls" in run.error
+    assert home.run().status == "ok"
+
+
+def test_a_context_overflow_says_how_to_go_on(home, model, work):
+    model.reply(http_error(400, "This model's maximum context length is 8192 tokens"))
+    run = home.run()
+    assert run.error_kind == "context" and "new chat" in run.error
+
+
+@pytest.mark.parametrize("text", ["a\ud800b", "a\0b"], ids=["surrogate", "nul"])
+def test_odd_text_anywhere_in_a_reply_or_an_error_ends_only_its_run(home, model, work, text):
+    calls = [(text, {}), ("report", {"status": "done", "summary": text}), ("read_file", {"path": text})]
+    model.reply(Say(text, calls, thinking=text), http_error(400, text))
+    assert "clai itself" not in home.run().error
+    assert home.run().status == "ok" and home.card().state == "ok"
