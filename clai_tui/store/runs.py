@@ -80,7 +80,7 @@ class Runs(Table[Run]):
 
     def newest(self, workspace: str | None, schedule: str | None, tasks: bool, limit: int) -> list[Run]:
         condition, values = matching(workspace=workspace, schedule=schedule)
-        kind = "+parent IS NOT NULL" if tasks else "parent IS NULL"
+        kind = "parent IS NOT NULL" if tasks else "parent IS NULL"
         return self.select(
             f"SELECT body FROM runs WHERE {condition} AND {kind} ORDER BY n DESC LIMIT ?", *values, limit
         )

@@ -23,6 +23,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_workspace ON runs (workspace, n);
 CREATE INDEX runs_by_schedule ON runs (workspace, schedule, n) WHERE schedule IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent, n) WHERE parent IS NOT NULL;
+CREATE INDEX runs_delegated ON runs (workspace, n) WHERE parent IS NOT NULL;
 CREATE INDEX runs_by_chat ON runs (chat, finished_at);
 CREATE INDEX runs_unfinished ON runs (workspace, n) WHERE finished_at IS NULL;
 CREATE INDEX runs_outcomes ON runs (workspace, finished_at, n)

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from clai_tui.protocol.errors import ClaiError
@@ -52,3 +54,11 @@ def test_a_transaction_that_does_not_fit_keeps_nothing_and_tells_nobody(tmp_path
     store.db.execute("PRAGMA max_page_count = 100000")
     write()
     assert (journal.problem, heard) == (None, ["committed"])
+
+
+def test_listing_a_workspaces_tasks_does_not_read_its_other_runs(tmp_path):
+    with closing(Store(tmp_path / "clai.db")) as store:
+        queries = []
+        store.db.set_trace_callback(queries.append)
+        store.runs.newest("work", None, True, 50)
+        assert "runs_delegated" in store.db.execute(f"EXPLAIN QUERY PLAN {queries[0]}").fetchone()[-1]
