@@ -175,7 +175,9 @@ class ActiveRun:
             plan, text = self._plan(), self.services.masker().mask(prompt)
             await self._journal.persist(lambda: self._begin_turn(text, plan))
         else:
-            plan = self.job.plan
+            plan, run = self.job.plan, self.record.id
+            need = self.services.budgets.reached(run)
+            await self._journal.persist(lambda: self.services.inbox.withdraw_budget(run, need))
         self.record.unread = self._store.messages.of_chat(self.run.chat)
         return await Turn(self, self.services.gate, plan).drive()
 
@@ -217,6 +219,9 @@ class ActiveRun:
     async def _wait_for_budget(self) -> None:
         budgets, run = self.services.budgets, self.record.id
         if need := budgets.reached(run):
+            if budgets.already_refused(run, need):
+                cause = "The operator stopped this schedule for the day."
+                raise RunEnded(Ending("blocked", f"{need.summary} {cause}", error_kind="budget"))
 
             def moot() -> bool:
                 return (now := budgets.reached(run)) is None or now.summary != need.summary

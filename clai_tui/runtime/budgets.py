@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -49,8 +50,9 @@ class Budgets:
     def reached(self, run: str) -> Need | None:
         """What to ask a person, if this run may not call a model now."""
         for cap in self._caps(self._journal.store.runs.lineage(run)[-1]):
+            name = f"{cap.id} {cap.limit:g}"  # an edit of the cap ends an earlier raise
             if cap.spent >= cap.limit and cap.spent >= (
-                limit := max(cap.limit, self._spending.raised_cap(cap.id))
+                limit := max(cap.limit, self._spending.raised_cap(name))
             ):
                 more = cap.limit or (1 if cap.key.endswith("usd") else 100_000)
                 proposed = math.ceil((cap.spent + more) * 100) / 100
@@ -60,9 +62,19 @@ class Budgets:
                     detail=f"Spent: {_amount(cap.key, cap.spent)}. Approve to raise the cap to "
                     f"{_amount(cap.key, proposed)}, answer with another number, or deny to stop the run.",
                     rule=f"budget: {cap.key}",
-                    entries=(cap.id, str(cap.spent), str(proposed)),
+                    entries=(name, str(cap.spent), str(proposed)),
                 )
         return None
+
+    def already_refused(self, run: str, need: Need) -> bool:
+        """Whether the operator stopped an earlier run of this schedule at this day's cap."""
+        store = self._journal.store
+        top = store.runs.lineage(run)[-1]
+        if not top.schedule:
+            return False
+        since = self._journal.clock.now() - timedelta(days=2)
+        refused = store.requests.denied_since(top.workspace, top.schedule, since)
+        return any(request.kind == "budget" and request.entries[0] == need.entries[0] for request in refused)
 
     def raise_cap(self, request: Request) -> None:
         cap, spent, proposed = request.entries

@@ -13,7 +13,7 @@ from clai_tui.protocol.errors import ClaiError, Conflict, NotFound, UsageError
 from clai_tui.protocol.inbox import AuditEntry, Need, Request, RequestStatus
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.runtime.budgets import Budgets
-from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.journal import DiskFull, Journal
 from clai_tui.runtime.signal import Signal
 from clai_tui.store.table import new_id
 
@@ -45,7 +45,7 @@ class Inbox:
         mask = self._masker().mask
         options = tuple(map(mask, need.options))
         need = replace(need, summary=mask(need.summary), detail=mask(need.detail), options=options)
-        if any(mask(entry) != entry for entry in need.entries):
+        if need.setting and any(mask(entry) != entry for entry in need.entries):
             need = replace(need, setting=None, entries=())  # "always" would write a secret into the settings
         request = await self._journal.persist(
             lambda: self._find(need, task, call) or self._open(need, task, call)
@@ -83,6 +83,13 @@ class Inbox:
             if request.status == "pending" and call in (None, request.call):
                 self._close(request, "withdrawn", "clai")
 
+    def withdraw_budget(self, task: str, need: Need | None) -> None:
+        """After a restart, close what a run asked about any cap but the one that it is at now."""
+        for request in self._store.requests.of_task(task):
+            still_needed = need and need.summary == request.summary
+            if request.status == "pending" and request.kind == "budget" and not still_needed:
+                self._close(request, "withdrawn", "clai")
+
     async def serve(self) -> None:
         while True:
             pending, now = self.pending(), self._journal.clock.now()
@@ -98,9 +105,13 @@ class Inbox:
         raise NotFound(f'There is no request "{request_id}". `clai inbox` lists them.')
 
     def _find(self, need: Need, task: str, call: str | None) -> Request | None:
-        """The same need, asked before a restart."""
+        """The same need, asked before a restart. A cap that was raised and is reached again is a new one."""
         wanted = (call, need.kind, need.summary, need.setting)
-        asked = (r for r in self._store.requests.of_task(task) if r.status != "withdrawn")
+        asked = (
+            r
+            for r in self._store.requests.of_task(task)
+            if r.status != "withdrawn" and not (r.kind == "budget" and r.granted)
+        )
         return next((r for r in asked if (r.call, r.kind, r.summary, r.setting) == wanted), None)
 
     def _open(self, need: Need, task: str, call: str | None) -> Request:
@@ -164,6 +175,8 @@ class Inbox:
         elif request.kind == "policy":
             self._config.confirm(request.workspace, request.entries)
         elif request.scope != "once":
+            if request.agent not in self._config.workspace(request.workspace).team:
+                raise Conflict(f'"{request.agent}" is no longer on the team, so nothing can be saved for it.')
             self._config.edit(*_lasting_grant(request))
 
     def _settings_changed(self, workspace: str | None) -> None:
@@ -186,7 +199,9 @@ class Inbox:
                     and self._moot[request.id]()
                 ):
                     self._close(request, "withdrawn", "clai")
-        except ClaiError as error:  # such as a full disk: the next tick tries again
+        except DiskFull:
+            pass  # the journal has said so, and the next tick tries again
+        except ClaiError as error:
             log.warning("The inbox cannot be updated: %s", error)
 
     def _review_policy(self, name: str) -> None:

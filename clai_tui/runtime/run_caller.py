@@ -70,7 +70,12 @@ class RunCaller:
 
     async def record_start(self, approval: Request | None) -> None:
         by, rule = (approval.decided_by or "", approval.rule) if approval else ("policy", "")
-        await self._journal.persist(lambda: self._audit("allowed", by, rule))
+
+        def write() -> None:
+            self._services.inbox.withdraw(self._record.id, self.call_id)  # asked under an earlier policy
+            self._audit("allowed", by, rule)
+
+        await self._journal.persist(write)
         self._started_here = True
 
     async def record_result(

@@ -1,6 +1,7 @@
 """The inbox's requests, and the audit."""
 
 import json
+from datetime import datetime
 
 import msgspec
 
@@ -29,6 +30,20 @@ class Requests(Table[Request]):
 
     def of_task(self, task: str) -> list[Request]:
         return self.select("SELECT body FROM requests WHERE task = ? ORDER BY n", task)
+
+    def denied_since(self, workspace: str, schedule: str, since: datetime) -> list[Request]:
+        """Of the schedule's runs that have ended `blocked` since then, and of their helpers."""
+        return self.select(
+            """WITH RECURSIVE family (id) AS (
+                SELECT id FROM runs INDEXED BY runs_outcomes
+                WHERE workspace = ? AND parent IS NULL AND finished_at IS NOT NULL AND status != 'skipped'
+                AND finished_at >= ? AND schedule = ? AND status = 'blocked'
+                UNION SELECT runs.id FROM runs JOIN family ON parent = family.id
+            ) SELECT body FROM family CROSS JOIN requests ON task = family.id WHERE status = 'denied'""",
+            workspace,
+            since.timestamp(),
+            schedule,
+        )
 
     def last_about_policy(self, workspace: str) -> Request | None:
         return self.first(

@@ -3,6 +3,7 @@ import pytest
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import UsageError
+from tests.support.clock import FakeClock, eventually, serving
 from tests.support.home import until
 
 A_DOLLAR_PER_THOUSAND = "prices = { input = 1000.0, output = 0.0 }"
@@ -104,3 +105,73 @@ def test_a_persons_chat_goes_first_and_workspaces_take_turns(home, model):
         "a2",
         "a3",
     ]
+
+
+def test_a_request_that_became_needless_during_downtime_is_withdrawn(home, model):
+    home.workspace(toml="[budget]\nrun_tokens = 500")
+    model.on("go", spend(1000), model.hang())
+    run = home.start().begin()
+    home.request()
+    home.kill()
+    home.workspace(toml="[budget]")
+    home.start()
+    until(lambda: len(model.prompts) == 2)
+    assert (home.show(run).status, home.call(commands.ListRequests())) == ("running", [])
+
+
+def test_a_cap_raised_by_less_than_it_shows_asks_again(home, model):
+    home.configure(provider=A_DOLLAR_PER_THOUSAND)
+    home.workspace()
+    model.on("go", spend(1000))
+    home.start().begin(unattended=True)
+    home.decide(home.request(), "answer", text="2.001")
+    assert "Spent: $3.00" in home.request().detail
+
+
+def test_a_cap_lowered_in_the_file_beats_an_earlier_raise(home, model):
+    home.workspace(toml="[budget]\nday_tokens = 1000")
+    model.on("go", Say("done", tokens=(1000, 0)))
+    home.start().run()
+    run = home.begin()
+    home.decide(home.request(), "answer", text="1000000")
+    home.wait(run)
+    home.workspace(toml="[budget]\nday_tokens = 500")
+    home.begin()
+    assert "500 tokens" in home.request().summary
+
+
+def test_a_cap_can_be_raised_in_a_workspace_named_like_a_secret(home, model):
+    home.env["STAGE"] = "work"
+    home.workspace(toml='[agent]\nenv = ["STAGE"]\n[budget]\nday_tokens = 0')
+    run = home.start().begin()
+    home.decide(home.request())
+    assert home.wait(run).status == "ok"
+
+
+@pytest.mark.anyio
+async def test_a_schedule_stopped_at_a_day_cap_does_not_ask_again_that_day(home, model):
+    home.workspace(toml='[budget]\nday_tokens = 0\n[schedules.job]\nevery = "7d"\nprompt = "go"')
+    async with serving(home, clock := FakeClock()) as live:
+        inbox = live.runtime.inbox
+        live.scheduler.fire("work", "job")
+        (request,) = await eventually(inbox.pending)
+        inbox.decide(commands.Decide(request.id, "deny", "test"))
+        await live.settle()
+        for _ in range(2):
+            again = await live.fire("job")
+            assert (again.status, live.store.requests.of_task(again.id)) == ("blocked", [])
+        await clock.advance(86400)
+        live.scheduler.fire("work", "job")
+        await eventually(inbox.pending)
+
+
+@pytest.mark.anyio
+async def test_a_run_waiting_at_a_day_cap_goes_on_the_next_day(home, model):
+    home.configure('request_timeout = "3d"')
+    home.workspace(toml='[budget]\nday_tokens = 1\n[schedules.job]\nevery = "7d"\nprompt = "go"')
+    async with serving(home, FakeClock()) as live:
+        await live.fire("job")
+        live.scheduler.fire("work", "job")
+        await eventually(live.runtime.inbox.pending)
+        await live.live(86400)
+        assert live.history() == [("ok", 1)] * 2

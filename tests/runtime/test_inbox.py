@@ -1,3 +1,4 @@
+import shutil
 import tomllib
 
 import pytest
@@ -140,3 +141,35 @@ def test_an_adopted_folders_policy_counts_only_once_confirmed(home, model, tmp_p
     home.decide(request)
     assert "dear diary" in results(home.run())[0]
     assert home.call(commands.ListRequests()) == []
+
+
+def test_a_request_that_policy_no_longer_needs_is_withdrawn_when_its_call_starts(home, model, victim):
+    model.reply(bash("rm victim; sleep 100"))
+    run = home.start().begin()
+    home.request()
+    home.kill()
+    home.workspace(toml='[agent]\nshell = "full"')
+    home.start()
+    until(lambda: not victim.exists())
+    assert (home.show(run).status, home.call(commands.ListRequests())) == ("running", [])
+
+
+def test_always_does_not_bring_back_a_teammate_that_was_removed(home, model, victim, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    model.on("go", call("delegate", agent="reviewer", task="look"), "done")
+    model.on("look", call("request_access", path=str(logs), reason="to read"), "looked")
+    run, request = home.start().begin(), home.request()
+    home.workspace(toml="# alone")
+    with pytest.raises(Conflict, match="no longer on the team"):
+        home.decide(request, scope="always")
+    home.decide(request, "deny")
+    assert home.wait(run).status == "warnings"
+    assert home.paths.workspace_file("work").read_text() == "# alone"
+
+
+def test_a_run_whose_workspace_is_deleted_during_the_wait_fails_once_answered(home, model, victim):
+    model.reply(bash("rm victim"))
+    run, request = home.start().begin(), home.request()
+    shutil.rmtree(victim.parent)
+    home.decide(request)
+    assert "no workspace" in home.wait(run).error
