@@ -16,6 +16,11 @@ def exact(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
+def storable(text: str) -> str:
+    """File names that are not UTF-8 reach us as lone surrogates, which neither JSON nor SQLite takes."""
+    return text.encode(errors="replace").decode()
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(printable(text.lstrip()[: limit * 4]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"

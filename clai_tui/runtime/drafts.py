@@ -91,6 +91,7 @@ class Drafts:
 
     def drop(self, run: str) -> None:
         self._drafts.pop(run, None)
+        self._changed.discard(run)
 
     def snapshot(self, runs: Iterable[str]) -> list[Delta]:
         """All there is so far. Later deltas carry on from here."""

@@ -17,6 +17,7 @@ from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import Message, Part, Role
 from clai_tui.protocol.runs import Run
 from clai_tui.runtime.clock import Clock
+from clai_tui.runtime.signal import Signal
 from clai_tui.store.database import is_out_of_space
 from clai_tui.store.store import Store
 
@@ -38,7 +39,8 @@ class Journal:
         self.listeners: list[Callable[[DurableEvent], None]] = []
         """Called once the event is committed. They must not write: that would reorder events."""
         self.problem: str | None = None
-        self.on_problem: Callable[[], None] = lambda: None
+        self.problem_listeners: list[Callable[[], None]] = []
+        """Called when `problem` comes or goes."""
         self._open = False
         self._after_commit: list[Callable[[], object]] = []
         self._after_rollback: list[Callable[[], object]] = []
@@ -93,7 +95,16 @@ class Journal:
     async def writable(self) -> None:
         """Wait out a full disk, before spending money on a reply that could not be kept."""
         if self.problem:
-            await self.persist(self.store.events.rewrite_last)
+            await self.persist(self.store.events.probe)
+
+    async def watch_for_space(self) -> None:
+        """Clear the problem even when nothing else has anything to write."""
+        changed = Signal()
+        self.problem_listeners.append(changed.fire)
+        while True:
+            await changed.until(lambda: self.problem)
+            await anyio.sleep(_RETRY_SECONDS)
+            await self.writable()
 
     def after_commit(self, action: Callable[[], object]) -> None:
         """The place for in-memory changes, which a rollback could not undo."""
@@ -150,4 +161,5 @@ class Journal:
         if problem != self.problem:
             self.problem = problem
             log.warning(problem or "The database can be written again")
-            self.on_problem()
+            for hear in self.problem_listeners:
+                hear()

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from clai_tui.agent.ending import Ending
 from clai_tui.protocol.messages import Message, Part, Role, Text, Thinking, ToolCall, ToolResult
+from clai_tui.protocol.plain_text import storable
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Reply
 from clai_tui.runtime.journal import DiskFull
@@ -26,6 +27,7 @@ class RunRecord:
         self._store = services.journal.store
         self.restarts, seconds = self._store.runs.progress(run.id)
         self.stopwatch = Stopwatch(self._journal.clock, seconds)
+        self.stopwatch.set_paused("disk", bool(self._journal.problem))
         self.draft = services.drafts.of(run.id, None if run.parent else run.workspace)
         self.unread: list[Message] = []
         """Committed messages that the turn has not taken yet."""
@@ -74,7 +76,7 @@ class RunRecord:
 
     def remark(self, text: str) -> None:
         with suppress(DiskFull):
-            self.add_message("notice", (Text(self._services.masker().mask(text)),))
+            self.add_message("notice", (Text(self._cleaned(text)),))
 
     def finish(self, ending: Ending) -> None:
         with self._journal.transaction():
@@ -88,11 +90,14 @@ class RunRecord:
             self._journal.update_run(
                 self.id,
                 status=ending.status,
-                error=ending.error and self._services.masker().mask(ending.error),
+                error=ending.error and self._cleaned(ending.error),
                 error_kind=ending.error_kind,
                 output=ending.output or partial_text,
                 finished_at=self._journal.clock.now(),
             )
+
+    def _cleaned(self, text: str) -> str:
+        return self._services.masker().mask(storable(text))
 
     def _close_open_steps(self) -> str:
         """Keep what there is of a reply, of calls, or of a prompt never sent. Returns the reply's text."""
@@ -127,7 +132,7 @@ class RunRecord:
             self._add_usage(usage, model)
 
     def _add_notice(self, text: str, denial: bool) -> None:
-        run, text = self.run, self._services.masker().mask(text)
+        run, text = self.run, self._cleaned(text)
         if text not in run.notices:
             notices = (*run.notices, text)[-_MOST_NOTICES:]
             self._journal.update_run(self.id, notices=notices, denials=run.denials + denial)

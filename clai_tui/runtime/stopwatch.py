@@ -1,4 +1,4 @@
-"""The time a run has worked, which leaves out waits for a person."""
+"""The time a run has worked, which leaves out waits for a person and for disk space."""
 
 from clai_tui.runtime.clock import Clock
 

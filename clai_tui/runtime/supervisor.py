@@ -14,12 +14,14 @@ from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run, RunStatus
 from clai_tui.runtime.active_run import ActiveRun
+from clai_tui.runtime.journal import DiskFull
 from clai_tui.runtime.run_record import RunRecord
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.signal import Signal
 from clai_tui.store.runs import Job
 from clai_tui.store.table import new_id
 
+_LOOK_SECONDS = 1
 log = logging.getLogger(__name__)
 
 Preflight = Callable[[ActiveRun], Awaitable[str | Ending]]
@@ -41,6 +43,7 @@ class Supervisor:
         self._ended: dict[str, Signal] = {}
         self._tasks: TaskGroup | None = None
         self._journal.listeners.append(self._hear)
+        self._journal.problem_listeners.append(self._disk_changed)
 
     def submit(self, job: Job) -> Run:
         """Queue a run. It starts when the transaction around this call, if any, is committed."""
@@ -71,12 +74,12 @@ class Supervisor:
         return self._store.runs.get(run)
 
     async def cancel(self, run: str, reason: str = "Cancelled by the operator.") -> Run:
-        ending = Ending("cancelled", reason)
-        if active := self._active.get(run):
-            active.abort(ending)
-        elif not (queued := self._store.runs.get(run)).finished:
-            RunRecord(queued, self._services).finish(ending)
-        return await self.wait(run)
+        self._abort(run, Ending("cancelled", reason))
+        while True:
+            with anyio.move_on_after(_LOOK_SECONDS):
+                return await self.wait(run)
+            if self._journal.problem:
+                raise DiskFull(f"The run has stopped, but that is not recorded yet. {self._journal.problem}")
 
     async def serve(self) -> None:
         """Resume what was unfinished, then run what is submitted, until cancelled."""
@@ -85,6 +88,12 @@ class Supervisor:
             for run in self._store.runs.unfinished():
                 self._enqueue(run)
             await anyio.sleep_forever()
+
+    def _abort(self, run: str, ending: Ending) -> None:
+        if active := self._active.get(run):
+            active.abort(ending)
+        elif not (queued := self._store.runs.get(run)).finished:
+            RunRecord(queued, self._services).finish(ending)
 
     def _new_run(self, job: Job) -> Run:
         while self._store.runs.find(run_id := new_id(8)):
@@ -116,8 +125,14 @@ class Supervisor:
         queue = self._chats[chat]
         while queue:
             run = self._store.runs.get(queue.popleft())
-            if not run.finished:
-                await self._drive(run)
+            try:
+                if not run.finished:
+                    await self._drive(run)
+            except Exception as error:  # it would end the runtime, and the next one too
+                log.exception("The end of run %s cannot be recorded", run.id)
+                await self._journal.persist(partial(self._abandon, run.id, error))
+            finally:
+                self._active.pop(run.id, None)
         del self._chats[chat]
 
     async def _drive(self, run: Run) -> None:
@@ -126,15 +141,30 @@ class Supervisor:
             ending = await active.drive(self.preflight)
         except Exception as error:
             log.exception("Run %s failed", run.id)
-            ending = Ending(
-                "failed", f"An error in clai itself ({error!r}). The runtime's log has the details."
-            )
+            ending = Ending("failed", _own_fault(error))
         if ending.error_kind == "budget" and (caller := self._active.get(run.parent or "")):
             caller.abort(ending)  # the cap was the whole run's, so its caller must not ask again
-        for task in self._store.runs.tasks(run.id):
-            await self.cancel(task.id, "The run that delegated it ended.")
+        tasks, orphaned = (
+            self._store.runs.tasks(run.id),
+            Ending("cancelled", "The run that delegated it ended."),
+        )
+        for task in (task for task in tasks if task.id in self._active):
+            self._abort(task.id, orphaned)  # all at once, before anything waits for the disk
+        for task in tasks:
+            await self._journal.persist(partial(self._abort, task.id, orphaned))
+            await self.wait(task.id)
         await self._journal.persist(partial(active.record.finish, ending))
-        del self._active[run.id]
+
+    def _abandon(self, run: str, error: Exception) -> None:
+        """End a run with as little as can be written."""
+        self._services.inbox.withdraw(run)
+        self._services.drafts.drop(run)
+        cause = self._services.masker().mask(_own_fault(error))
+        self._journal.update_run(run, status="failed", error=cause, finished_at=self._journal.clock.now())
+
+    def _disk_changed(self) -> None:
+        for active in self._active.values():
+            active.record.stopwatch.set_paused("disk", bool(self._journal.problem))
 
     def _hear(self, event: DurableEvent) -> None:
         if not isinstance(event, RunChanged):
@@ -143,3 +173,7 @@ class Supervisor:
             active.run_changed(event.run)
         if event.run.finished and (ended := self._ended.pop(event.run.id, None)):
             ended.fire()
+
+
+def _own_fault(error: Exception) -> str:
+    return f"An error in clai itself ({one_line(repr(error), 300)}). The runtime's log has the details."

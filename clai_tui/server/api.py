@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from clai_tui.protocol.commands import Call, Subscription, WaitRun
 from clai_tui.protocol.errors import ClaiError, UsageError
+from clai_tui.protocol.plain_text import storable
 from clai_tui.server.context import Context
 from clai_tui.server.routes import Handler, routes
 
@@ -76,7 +77,7 @@ class _Endpoint:
             log.error("%s failed", self._call.__name__, exc_info=error)
             error = ClaiError(f"{error!r}. The details are in {self._context.runtime.paths.log}.")
         message = self._context.runtime.known_secrets.masker().mask(str(error))
-        return _json({"error": message.encode(errors="replace").decode()}, error.http_status)
+        return _json({"error": storable(message)}, error.http_status)
 
 
 def _json(value: object, status: int = 200) -> Response:

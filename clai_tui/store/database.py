@@ -28,7 +28,8 @@ def open_database(path: Path, scripts: Sequence[str]) -> sqlite3.Connection:
     except BaseException as error:
         db.close()
         if isinstance(error, sqlite3.Error):
-            raise ClaiError(f"Cannot open {path}: {error}. The file is left as it is.") from error
+            hint = " Check whether the disk is full." if is_out_of_space(error) else ""
+            raise ClaiError(f"Cannot open {path}: {error}.{hint} The file is left as it is.") from error
         raise
     return db
 

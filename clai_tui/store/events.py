@@ -4,6 +4,7 @@ import sqlite3
 
 KEPT_EVENTS = 10_000
 _PAGE_BYTES = 1 << 20
+_PROBE_BYTES = 1 << 16
 
 
 class Events:
@@ -39,6 +40,7 @@ class Events:
         """Drop all but the last, which carries the sequence on."""
         self.db.execute("DELETE FROM events WHERE seq < ?", (self.last_seq(),))
 
-    def rewrite_last(self) -> None:
+    def probe(self) -> None:
         """A write that changes nothing, to learn whether writing works."""
-        self.db.execute("REPLACE INTO events SELECT * FROM events ORDER BY seq DESC LIMIT 1")
+        self.db.execute("INSERT INTO events VALUES (0, '', zeroblob(?))", (_PROBE_BYTES,))
+        self.db.execute("DELETE FROM events WHERE seq = 0")

@@ -3,7 +3,8 @@ import pytest
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import NotFound, UsageError
-from clai_tui.protocol.events import Delta, TranscriptSnapshot
+from clai_tui.protocol.events import Delta, RunChanged, TranscriptSnapshot
+from tests.support.clock import FakeClock, serving
 from tests.support.home import results, until
 from tests.support.model import call, http_error
 
@@ -185,3 +186,39 @@ def test_keys_reach_no_transcript_database_or_log(home, model):
     assert "[secret]" in results(run)[0] and run.status == "failed"
     home.kill()
     assert not [f for f in home.paths.state.iterdir() if f.is_file() and key.encode() in f.read_bytes()]
+
+
+@pytest.mark.anyio
+async def test_a_fault_while_recording_a_runs_end_fails_that_run_alone(home, model):
+    def faulty(event):
+        if isinstance(event, RunChanged) and event.run.output == "poison":
+            raise RuntimeError("a bug")
+
+    home.workspace(toml='[schedules.job]\nevery = "7d"\nprompt = "go"')
+    model.reply("poison", "fine")
+    async with serving(home, FakeClock()) as live:
+        live.runtime.journal.reactors.append(faulty)
+        assert "a bug" in (await live.fire("job")).error
+        assert (await live.fire("job")).output == "fine"
+
+
+@pytest.mark.anyio
+async def test_a_file_name_that_is_not_unicode_can_be_in_a_notice_and_an_error(home):
+    async def preflight(active):
+        active.notice("skipped caf\udce9")
+        raise UsageError("cannot read caf\udce9")
+
+    home.workspace(toml='[schedules.job]\nevery = "7d"\nprompt = "go"')
+    async with serving(home, FakeClock()) as live:
+        live.runtime.supervisor.preflight = preflight
+        run = await live.fire("job")
+        assert (run.notices, run.error) == (("skipped caf?",), "cannot read caf?")
+
+
+@pytest.mark.anyio
+async def test_nothing_of_an_unwatched_run_stays_in_memory(home):
+    home.workspace(toml='[schedules.job]\nevery = "7d"\nprompt = "go"')
+    async with serving(home, FakeClock()) as live:
+        run, runtime = await live.fire("job"), live.runtime
+        for part in runtime.supervisor, runtime.inbox, runtime.services.drafts, runtime.services.steps:
+            assert run.id not in repr(vars(part))

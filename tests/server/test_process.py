@@ -7,6 +7,7 @@ import sys
 import psutil
 import pytest
 
+from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import UsageError
 from clai_tui.server.routes import routes
@@ -97,3 +98,14 @@ def test_history_is_deleted_only_under_a_retention(home):
     home.start()
     until(lambda: not home.call(commands.ListRuns()))
     assert home.call(commands.GetUsage())[0].usage == run.usage
+
+
+def test_a_run_on_hold_does_not_keep_an_older_runtime_alive(home, model):
+    home.workspace()
+    model.reply(lambda _: home.workspace(toml="a_newer_key = 1") and Say(calls=[("glob", {"pattern": "*"})]))
+    run = home.start().begin()
+    until(lambda: any("On hold" in message.text for message in home.show(run).messages))
+    assert home.call(commands.RestartWhenIdle(sys.executable)) is True
+    until(lambda: home.paths.log.read_text().count("is starting") == 2 and home.pid)
+    home.workspace(toml="# mended")
+    assert home.wait(run).status == "ok"
