@@ -71,6 +71,7 @@ class Fleet:
             version=VERSION,
             started_at=self._started_at,
             enabled=home.enabled,
+            schedules_paused=home.schedules_paused,
             default_model=home.default_model,
             providers=len(home.providers),
             workspaces=len(cards),

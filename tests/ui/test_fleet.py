@@ -61,3 +61,9 @@ def test_every_key_is_documented_and_none_is_the_prefix_of_tmux(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "keys.md").read_text()
     assert "ctrl+b" not in keys
     assert [key for key in keys if f"`{key_name(key)}`" not in manual] == []
+
+
+async def test_the_header_says_when_all_work_is_switched_off(home):
+    async with open_ui(home.start()) as ui:
+        home.configure("enabled = false")
+        await ui.sees("Nothing runs until")

@@ -69,7 +69,12 @@ class Header(Widget):
             notes += [Text(f"▲ {one_line(problem, 300)}", "warning") for problem in problems[:_MOST_PROBLEMS]]
             if (more := len(problems) - _MOST_PROBLEMS) > 0:
                 notes.append(Text(f"  and {more} more: run clai doctor", "warning"))
-            if not status.default_model:
+            if not status.enabled:
+                notes.append(Text("▲ Nothing runs until config.toml is valid and enabled.", "warning"))
+            elif status.schedules_paused:
+                resume = key_for("Main screen", "pause_all")
+                notes.append(Text(f"▲ Every schedule is paused. Press {resume} to resume them.", "warning"))
+            if status.enabled and not status.default_model:
                 connect = key_for("Main screen", "connect_model")
                 notes.append(Text(f"▲ No default model. Press {connect} to connect one.", "warning"))
         return [Text.assemble("\n ", note) for note in notes]
