@@ -5,12 +5,13 @@ from functools import partial
 from typing import ClassVar, NamedTuple, TypeVar
 
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.binding import BindingType
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.look import passage
 from clai_tui.ui.window import Window
@@ -38,6 +39,9 @@ class TextField(Input):
 
     def on_mount(self) -> None:
         self.cursor_blink = False
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = " ".join(printable(event.text).splitlines())  # `Input` would keep only the first line
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "submit"  # Enter is the window's

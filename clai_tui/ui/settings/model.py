@@ -1,7 +1,8 @@
 """From nothing to a default model that answers."""
 
+import asyncio
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from textual.widget import Widget
 from textual.widgets import Static
@@ -31,14 +32,13 @@ async def connect_model(link: Link) -> bool:
     known = await link.call(commands.ListProviders())
     match (await _choose_source(link, known) or "").split(" ", 1):
         case ["known", name]:
-            return await _choose_model(link, name)
-        case ["found", name]:
-            await link.call(EditSettings(_CONFIG, [Change(("providers", name), provider_table(name))]))
-            return await _choose_model(link, name)
-        case ["preset", name]:
-            return await _add_provider(link, PRESETS[name].title, name, provider_table(name), known)
+            table = (await link.call(commands.GetSettings(_CONFIG))).get("providers", {}).get(name, {})
+            return await _Setup(link, name, name, table, known).run(ask_first=False)
+        case ["found" | "preset" as how, name]:
+            setup = _Setup(link, PRESETS[name].title, name, provider_table(name), known)
+            return await setup.run(ask_first=how == "preset")
         case ["other", kind]:
-            return await _add_provider(link, _OTHER_SERVERS[kind], "", {"kind": kind}, known)
+            return await _Setup(link, _OTHER_SERVERS[kind], "", {"kind": kind}, known).run(ask_first=True)
     return False
 
 
@@ -61,64 +61,97 @@ async def _choose_source(link: Link, known: list[ProviderInfo]) -> str | None:
     return await link.app.push_screen_wait(Picker("Connect a model", choices, intro))
 
 
-async def _add_provider(
-    link: Link, title: str, preset: str, table: dict[str, str], known: list[ProviderInfo]
-) -> bool:
-    """A provider that never answered is taken out again, and the form comes back with the cause."""
-    values = {"name": preset, "url": table.get("base_url", ""), "key": ""}
-    intro = "A key goes to the keyring, or to a file that only you can read."
+class _Setup:
+    """Tries a provider. If it does not answer, its settings are put back and a form opens with the cause."""
 
-    async def save(typed: Values) -> bool:
+    def __init__(
+        self, link: Link, title: str, name: str, table: dict[str, Any], known: list[ProviderInfo]
+    ) -> None:
+        self._link = link
+        self._title = title
+        self._name = name
+        self._table = table
+        self._known = [provider.name for provider in known]
+        self._is_new = name not in self._known
+        self._values = {"name": name, "url": table.get("base_url", ""), "key": "", "model": ""}
+
+    async def run(self, *, ask_first: bool) -> bool:
+        intro, failed = "A key goes to the keyring, or to a file that only you can read.", False
+        if self._is_new and not ask_first:
+            await self._write(self._table)
+        while not (ask_first or failed) or await self._ask(intro, failed):
+            try:
+                return await _choose_model(self._link, self._values["name"], self._values["model"])
+            except ClaiError as error:
+                intro, failed = f"That did not work: {error}", True
+                await self._undo()
+            except asyncio.CancelledError:
+                self._link.attempt(self._undo)
+                raise
+        return False
+
+    async def _ask(self, intro: str, failed: bool) -> bool:
+        values, variable = self._values, self._table.get("api_key_env")
+        empty = "keep it" if not self._is_new else f"use ${variable}" if variable else "it needs none"
+        fields = [] if self._name else [Field("name", "Name", values["name"], "local")]
+        if failed or not self._name or PRESETS[self._name].local:
+            fields.append(Field("url", "Address", values["url"], "http://localhost:8000/v1", self._is_new))
+        fields.append(Field("key", f"API key (empty: {empty})", values["key"], required=False, secret=True))
+        if failed:
+            fields.append(
+                Field("model", "Model (empty: pick from its list)", values["model"], required=False)
+            )
+        return bool(await self._link.app.push_screen_wait(Form(self._title, fields, self._save, intro)))
+
+    async def _save(self, typed: Values) -> bool:
+        values, table = self._values, dict(self._table)
         values.update(typed)
-        if any(provider.name == values["name"] for provider in known):
+        if self._is_new and values["name"] in self._known:
             raise UsageError(f'There is a provider "{values["name"]}" already.')
-        settings = {**table, "base_url": values["url"]}
+        if values["url"]:
+            table["base_url"] = values["url"]
         if values["key"]:
-            settings.pop("api_key_env", None)
-            await link.call(commands.StoreSecret(f"provider:{values['name']}", values["key"]))
-        await link.call(EditSettings(_CONFIG, [Change(("providers", values["name"]), settings)]))
+            table.pop("api_key_env", None)
+        await self._write(table)
+        if values["key"]:
+            try:
+                await self._link.call(commands.StoreSecret(f"provider:{values['name']}", values["key"]))
+            except ClaiError:
+                await self._write(None if self._is_new else self._table)
+                raise
         return True
 
-    while await link.app.push_screen_wait(Form(title, _fields(preset, table, values), save, intro)):
-        try:
-            return await _choose_model(link, values["name"])
-        except ClaiError as error:
-            intro = f"That did not work: {error}"
-        await link.call(EditSettings(_CONFIG, [Change(("providers", values["name"]), action="unset")]))
-        if values["key"]:
-            await link.call(commands.DeleteSecret(f"provider:{values['name']}"))
-    return False
+    async def _undo(self) -> None:
+        await self._write(None if self._is_new else self._table)
+        if self._is_new and self._values["key"]:
+            await self._link.call(commands.DeleteSecret(f"provider:{self._values['name']}"))
+
+    async def _write(self, table: dict[str, Any] | None) -> None:
+        path = ("providers", self._values["name"])
+        if self._is_new:
+            changes = [Change(path, table, "set" if table else "unset")]
+        else:  # key by key, so that its comments stay
+            values = {key: (table or {}).get(key) for key in ("base_url", "api_key_env")}
+            changes = [Change((*path, k), value, "set" if value else "unset") for k, value in values.items()]
+        await self._link.call(EditSettings(_CONFIG, changes))
 
 
-def _fields(preset: str, table: dict[str, str], values: Values) -> list[Field]:
-    variable = table.get("api_key_env")
-    key_label = f"API key (empty: use ${variable})" if variable else "API key (if it needs one)"
-    name = Field("name", "Name", values["name"], "local")
-    url = Field("url", "Address", values["url"], "http://localhost:8000/v1")
-    key = Field("key", key_label, values["key"], required=False, secret=True)
-    if not preset:
-        return [name, url, key]
-    return [url, key] if PRESETS[preset].local else [key]
-
-
-async def _choose_model(link: Link, provider: str) -> bool:
-    """Raises `ClaiError` if the chosen model does not answer."""
-    intro = "Agents use it unless they name another."
-    try:
-        models = await _while_saying(
-            link, f"Asking {provider} for its models…", commands.ListModels(provider)
-        )
-    except ClaiError as error:  # some providers have no list
-        models, intro = [], f"No list of models: {error}\nType a model's name to try it anyway."
+async def _pick_model(link: Link, provider: str) -> str | None:
+    models = await _while_saying(link, f"Asking {provider} for its models…", commands.ListModels(provider))
+    if not models:
+        raise ClaiError(f"{provider} lists no models.")
     choices = [Choice(model.id, model.id) for model in models]
-    model = await link.app.push_screen_wait(Picker("Default model", choices, intro, own="Use"))
-    if model is None:
-        if not models:
-            raise ClaiError(intro.splitlines()[0])
+    intro = "Agents use it unless they name another."
+    return await link.app.push_screen_wait(Picker("Default model", choices, intro, own="Use"))
+
+
+async def _choose_model(link: Link, provider: str, named: str) -> bool:
+    """Raises `ClaiError` if the chosen model does not answer."""
+    if not (model := named or await _pick_model(link, provider)):
         return False
     test = await _while_saying(link, f"Testing {model}…", commands.CheckProvider(provider, model))
     if not test.ok:
-        raise ClaiError(f"{test.url}: {test.detail}")
+        raise ClaiError(test.detail if test.url in test.detail else f"{test.url}: {test.detail}")
     await link.call(EditSettings(_CONFIG, [Change(("default_model",), f"{provider}:{model}")]))
     link.tell(f"The default model is {provider}:{model}.")
     return True

@@ -18,8 +18,11 @@ async def add_schedule(link: Link, workspace: str) -> None:
         shown = await link.call(commands.PreviewSchedule(when, workspace=workspace, count=3))
         if not shown.times:
             raise UsageError("That time has passed.")
-        times = ", ".join(f"{datetime.fromisoformat(time):%a %d %b %H:%M}" for time in shown.times)
-        return f"{shown.words}\nNext: {times}"
+        moments = [datetime.fromisoformat(time) for time in shown.times]
+        times = ", ".join(f"{moment:%a %d %b %H:%M}" for moment in moments)
+        elsewhere = moments[0].utcoffset() != moments[0].astimezone(link.clock.zone).utcoffset()
+        zone = f" ({moments[0].tzname()})" if elsewhere else ""
+        return f"{shown.words}{zone}\nNext: {times}"
 
     async def save(values: Values) -> None:
         name = values["name"]
