@@ -26,6 +26,8 @@ from clai_tui.ui.wording import Clock
 
 R = TypeVar("R")
 _SECONDS_BETWEEN_REVIVALS = 10
+NO_ALERTS = "no-alerts"
+"""While the focus is inside a widget of this class, an alert rings but covers nothing."""
 
 
 async def in_thread(work: Callable[[], R]) -> R:
@@ -104,7 +106,9 @@ class Link:
             self.fleet.apply(event)
         if alerts := [event for event in batch if isinstance(event, Alerted)]:
             self.app.bell()
-            self.app.notify(one_line(alerts[-1].title), severity="warning", markup=False)
+            focus = self.app.focused or self.app.screen
+            if not any(node.has_class(NO_ALERTS) for node in focus.ancestors_with_self):
+                self.app.notify(one_line(alerts[-1].title), severity="warning", markup=False)
         self.changed.publish(None)
 
     def _lose(self, error: ClaiError) -> None:

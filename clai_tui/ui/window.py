@@ -33,6 +33,9 @@ class Window(ModalScreen[R | None]):
         super().__init__()
         self._heading = title
 
+    def on_mount(self) -> None:
+        self.app.clear_notifications()  # they would cover it
+
     def contents(self) -> Iterable[Widget]:
         raise NotImplementedError
 

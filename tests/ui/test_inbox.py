@@ -70,7 +70,7 @@ async def test_requests_are_answered_in_the_chat(home, model):
         await ui.press("ctrl+o", "n", *"keep it", "enter")
         await ui.sees("Type your answer")
         await ui.press(*"blue", "enter")
-        await ui.sees("2. asia")
+        await ui.sees("• asia")
         await ui.press("ctrl+o", "enter", "down", "enter")
         await ui.sees("wants to reach", "To read prices.")
         await ui.press("ctrl+o", "p")
@@ -78,3 +78,32 @@ async def test_requests_are_answered_in_the_chat(home, model):
     denial, colour, region, _ = results(home.wait(run))
     assert "keep it" in denial and "blue" in colour and "asia" in region
     assert '"*.' in home.paths.workspace_file("work").read_text()
+
+
+async def test_a_typed_answer_is_not_taken_for_an_option_that_contains_it(home, model):
+    home.workspace()
+    model.reply(call("ask_user", question="Deploy?", options=["Deploy now", "Wait"]))
+    run = home.start().begin()
+    async with open_ui(home) as ui:
+        await ui.sees("waiting")
+        await ui.press("i", "enter", "enter", *"no", "enter")
+        await ui.sees("Nothing waits")
+    assert results(home.wait(run)) == ["no"]
+
+
+async def test_a_helpers_request_says_how_far_always_reaches_and_no_alert_covers_it(home, model):
+    home.library_agent("fixer")
+    home.workspace(toml="[team.fixer]")
+    home.workspace("other")
+    model.on("hand over", call("delegate", agent="fixer", task="tidy"))
+    model.on("tidy", bash("rm -f x"))
+    async with open_ui(home.start(), (80, 24)) as ui:
+        bells = []
+        ui.app.bell = lambda: bells.append(1)
+        home.begin("hand over")
+        await ui.sees("waits for approval")
+        await ui.press("i")
+        home.begin("tidy", "other")
+        await ui.until(lambda: len(bells) == 2)
+        await ui.sees("for fixer in every workspace")
+        assert not ui.app._notifications

@@ -19,13 +19,14 @@ from clai_tui.protocol.commands import Decide
 from clai_tui.protocol.inbox import Request, Scope
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.inbox.request_text import WANTS, RequestText
-from clai_tui.ui.link import Link
+from clai_tui.ui.link import NO_ALERTS, Link
 from clai_tui.ui.look import line
 
 _SECONDS_TO_NOTICE = 1
 
 
 class RequestPanel(VerticalScroll, can_focus=False):
+    DEFAULT_CLASSES = NO_ALERTS
     BINDINGS: ClassVar[list[BindingType]] = bindings("Request")
     DEFAULT_CSS = """
     RequestPanel { padding: 0 1; border: round $warning 60%; border-title-color: $warning; }
@@ -136,7 +137,7 @@ class RequestPanel(VerticalScroll, can_focus=False):
 
         if request.options:
             choices = [Choice(option, option) for option in request.options]
-            picker = Picker("Answer", choices, request.summary, own="Answer with")
+            picker = Picker("Answer", choices, request.summary, own="Answer with", own_first=True)
             if answer := await self.app.push_screen_wait(picker):
                 await self._decide(request, "answer", answer)
         else:

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from clai_tui.protocol.inbox import Request, RequestKind
 from clai_tui.protocol.plain_text import exact
+from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.ui.wording import Clock
 
 WANTS: dict[RequestKind, str] = {
@@ -32,8 +33,8 @@ class RequestText:
             yield Text(exact(request.summary), "bold", overflow="fold")
         else:
             yield from _verbatim(request.summary, options.max_width)
-        for number, option in enumerate(request.options, 1):
-            yield Text.assemble((f"{number}. ", "muted"), exact(option), overflow="fold")
+        for option in request.options:
+            yield Text.assemble(("• ", "muted"), exact(option), overflow="fold")
         if request.detail:
             yield Text(exact(request.detail), overflow="fold")
         for label, value in self._facts():
@@ -45,7 +46,9 @@ class RequestText:
             yield "Rule", request.rule
         if request.setting:
             entries = ", ".join(f'"{entry}"' for entry in request.entries)
-            yield "Always", f"adds {entries} to {request.setting}"
+            shared = request.setting == "allow" and request.agent != MAIN_AGENT
+            reach = f", for {request.agent} in every workspace" if shared else ""
+            yield "Always", f"adds {entries} to {request.setting}{reach}"
         if request.domain:
             yield "Parent", f'adds "{request.domain}" to allow_hosts'
         if request.expires_at:

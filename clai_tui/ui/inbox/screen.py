@@ -10,7 +10,7 @@ from textual.widgets import Static
 from clai_tui.protocol.inbox import Request
 from clai_tui.ui.actions import key_for
 from clai_tui.ui.inbox.panel import RequestPanel
-from clai_tui.ui.link import Link
+from clai_tui.ui.link import NO_ALERTS, Link
 from clai_tui.ui.look import line
 from clai_tui.ui.rows import Rows
 from clai_tui.ui.window import Window
@@ -22,6 +22,7 @@ _EMPTY = (
 
 class InboxScreen(Window[None]):
     AUTO_FOCUS = "Rows"
+    DEFAULT_CLASSES = NO_ALERTS
     DEFAULT_CSS = """
     InboxScreen Rows, InboxScreen Rows:focus { height: auto; max-height: 35%; }
     InboxScreen RequestPanel { height: 1fr; }
@@ -33,7 +34,7 @@ class InboxScreen(Window[None]):
         self._link = link
         self._rows = Rows()
         self._panel = RequestPanel(link, self._rows, key_for("Lists", "select"))
-        self._empty = Static(_EMPTY.format(key_for("Windows", "close")), id="empty", markup=False)
+        self._empty = Static(id="empty", markup=False)
 
     def contents(self) -> Iterable[Widget]:
         return self._rows, self._panel, self._empty
@@ -46,6 +47,8 @@ class InboxScreen(Window[None]):
         inbox = self._link.fleet.inbox
         self._rows.show({request.id: self._row(request) for request in inbox.values()})
         self._show_selected()
+        lost = self._link.lost
+        self._empty.update(line(str(lost)) if lost else _EMPTY.format(key_for("Windows", "close")))
         self._panel.display, self._empty.display = bool(inbox), not inbox
 
     def _row(self, request: Request) -> Text:

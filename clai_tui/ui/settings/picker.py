@@ -32,12 +32,15 @@ class Picker(Window[str]):
     Picker Rows > .option-list--option-highlighted { background: $panel; text-style: bold; }
     """
 
-    def __init__(self, title: str, choices: Sequence[Choice], intro: str = "", own: str = "") -> None:
-        """With `own`, what was typed is offered too, after those words."""
+    def __init__(
+        self, title: str, choices: Sequence[Choice], intro: str = "", own: str = "", own_first: bool = False
+    ) -> None:
+        """With `own`, what was typed is offered too, after those words: last, unless `own_first`."""
         super().__init__(title)
         self._choices = choices
         self._intro = intro
         self._own = own
+        self._own_first = own_first
         self._rows = Rows()
         self._rows.can_focus = False
 
@@ -60,6 +63,8 @@ class Picker(Window[str]):
         rows = {c.value: Text.assemble(line(c.label), "  ", line(c.note, "muted")) for c in found}
         if self._own and typed:
             rows.setdefault(typed, line(f"{self._own} “{typed}”"))
+            if self._own_first:
+                rows = {typed: rows[typed], **rows}
         self._rows.show(rows)
         self._rows.highlighted = 0 if rows else None
 
