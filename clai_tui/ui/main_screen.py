@@ -107,6 +107,8 @@ class MainScreen(Screen[None]):
             self.drawer.show(workspace if "drawer" in shown else None)
 
     def _go(self, pane: Pane, widget: Widget) -> None:
+        if pane == "chat":
+            self._mark_seen()
         self._pane = pane
         self._arrange()
         self.set_focus(widget)
@@ -123,9 +125,8 @@ class MainScreen(Screen[None]):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         pane = next((pane for pane, widget in self._stops() if widget is self.focused), self._pane)
-        if pane != self._pane:
-            self._pane = pane
-            self._arrange()
+        if pane != self._pane and self.focused:
+            self._go(pane, self.focused)
 
     @on(FleetGrid.Selected)
     def _selection_changed(self) -> None:
@@ -140,7 +141,6 @@ class MainScreen(Screen[None]):
         await self._add_panes()
         if self.chat:
             self._go("chat", self.chat.composer)
-            self._mark_seen()
 
     def _reply_to(self, run: Run) -> None:
         if self.chat:
@@ -148,7 +148,7 @@ class MainScreen(Screen[None]):
             self.chat.reply_to(run)
 
     def _mark_seen(self) -> None:
-        """Only on a key: a chat left open in a detached terminal is seen by nobody."""
+        """Only on a key or a click: a chat left open in a detached terminal is seen by nobody."""
         if self.grid.selected and not self._link.lost:
             self._link.send(MarkSeen(self.grid.selected))
 

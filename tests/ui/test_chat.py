@@ -5,6 +5,7 @@ import pytest
 from clai_tui.demo.scripted_model import Raw, Say, chunk
 from clai_tui.protocol.commands import FireSchedule, ListRuns
 from clai_tui.ui.chat import markdown
+from clai_tui.ui.link import in_thread
 from tests.support.model import bash
 from tests.ui.driver import drive, open_ui
 from tests.ui.still_fleet import message, still_app
@@ -84,7 +85,7 @@ async def test_older_messages_are_paged_in(home):
 
 async def test_a_schedule_is_fired_paused_replied_to_and_removed(home, model):
     home.workspace(toml='[schedules.nightly]\nevery = "1d"\nprompt = "Count the sheep."')
-    model.reply("Nine sheep.", "Yes, nine.", "Fresh.")
+    model.reply("Nine sheep.", "Yes, nine.", "Quite.", "Fresh.")
     async with open_ui(home.start()) as ui:
         await ui.press("d", "left", "left")
         await ui.sees("Every day")
@@ -96,9 +97,13 @@ async def test_a_schedule_is_fired_paused_replied_to_and_removed(home, model):
         await ui.sees("Reply to schedule nightly")
         await ui.press(*"sure?", "enter")
         await ui.sees("Yes, nine.")
+        await ui.press(*"really?", "enter")
+        await ui.sees("Quite.", "Reply to schedule nightly")
         await ui.press("ctrl+n", *"hi", "enter")
         await ui.sees("Fresh.")
-    assert [prompt.texts("assistant") for prompt in model.prompts] == [[], ["Nine sheep."], []]
+        assert "Reply to" not in ui.text
+    remembered = [prompt.texts("assistant") for prompt in model.prompts]
+    assert remembered == [[], ["Nine sheep."], ["Nine sheep.", "Yes, nine."], []]
 
 
 async def test_a_schedule_with_no_model_shows_what_it_printed(home):
@@ -106,3 +111,20 @@ async def test_a_schedule_with_no_model_shows_what_it_printed(home):
     home.start().call(FireSchedule("work", "sum"))
     async with open_ui(home) as ui:
         await ui.sees("schedule sum", "✓ bash echo", "│ 42th")
+
+
+async def test_a_chat_is_read_however_it_is_entered_and_says_when_it_cannot_be(home):
+    home.workspace()
+    home.start().run()
+    async with open_ui(home, (80, 24)) as ui:
+        await ui.sees("◆")
+        await ui.press("tab")
+        await ui.until(lambda: not home.card().unread)
+        await ui.press("escape")
+        await in_thread(lambda: home.clai("stop"))
+        await ui.sees("Waiting to reconnect")
+        await ui.press("enter")
+        await ui.sees("│ The runtime is not running.")
+        await ui.press("f2")
+        await ui.sees("Inbox", "The runtime")
+        assert "Nothing waits" not in ui.text

@@ -36,6 +36,8 @@ class ChatPane(Vertical):
         self._workspace: str | None = None
         self._target: Target = None
         self._unsent: dict[str | None, tuple[str, Target]] = {}
+        self._threads: dict[str | None, Run] = {}
+        """By workspace, the run last replied to: messages without a target go on in its chat."""
         self._offered: str | None = None
         self._labels: object = None
         self.transcript = Transcript(link)
@@ -73,7 +75,8 @@ class ChatPane(Vertical):
     @on(Transcript.Changed)
     def _update(self) -> None:
         inbox = self._link.fleet.inbox
-        request = next((r for r in inbox.values() if r.workspace == self._workspace), None)
+        waiting = (request for request in inbox.values() if request.workspace == self._workspace)
+        request = min(waiting, key=lambda request: request.run is None, default=None)  # a held-up run first
         self._panel.show(request)
         self._panel.display = request is not None
         if not self.composer.text:  # what is half written keeps its meaning
@@ -100,8 +103,12 @@ class ChatPane(Vertical):
             self.composer.placeholder = Content("Type your answer" if asked else "Message the agent")
             self.refresh_bindings()
 
+    @property
+    def _destination(self) -> Target:
+        return self._target or self._threads.get(self._workspace)
+
     def _target_words(self) -> str:
-        match self._target:
+        match self._destination:
             case Run() as run:
                 return f"Reply to {origin(run)}, {self._link.clock.when(run.created_at)}"
             case Request():
@@ -112,8 +119,12 @@ class ChatPane(Vertical):
 
     @on(Composer.Sent)
     def _send(self) -> None:
-        text, target = self.composer.text, self._target
+        text, target = self.composer.text, self._destination
         if text.strip() and self._workspace:
+            if isinstance(target, Run):
+                self._threads[self._workspace] = target
+            elif target == "new":
+                self._threads.pop(self._workspace, None)
             self.composer.clear()
             self._aim(None)
             self.transcript.action_bottom()
@@ -158,7 +169,7 @@ class ChatPane(Vertical):
             case "reply":
                 return self._repliable() is not None
             case "drop_target":
-                return self._target is not None
+                return self._destination is not None
         return True
 
     def action_review(self) -> None:
@@ -177,4 +188,6 @@ class ChatPane(Vertical):
             self.reply_to(run)
 
     def action_drop_target(self) -> None:
+        if self._target is None or isinstance(self._target, Run):
+            self._threads.pop(self._workspace, None)
         self._aim(None)

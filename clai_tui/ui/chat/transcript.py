@@ -11,6 +11,7 @@ from textual.widget import Widget
 from clai_tui.client.follower import Follower
 from clai_tui.client.timeline import Timeline
 from clai_tui.protocol.commands import FollowTranscript, OlderMessages
+from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.events import Delta, Event
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import bindings, key_for
@@ -45,7 +46,7 @@ class Transcript(Reader):
 
     def on_mount(self) -> None:
         if self._run:
-            self._follower = self._link.follow(FollowTranscript(run=self._run), self._fold)
+            self._follower = self._link.follow(FollowTranscript(run=self._run), self._fold, self._lose)
 
     def on_unmount(self) -> None:
         if self._follower:
@@ -58,7 +59,7 @@ class Transcript(Reader):
         self._outline = Outline(self.timeline, self._link.clock)
         self.show([])
         if workspace:
-            self._follower = self._link.follow(FollowTranscript(workspace), self._fold)
+            self._follower = self._link.follow(FollowTranscript(workspace), self._fold, self._lose)
 
     @property
     def selected_run(self) -> Run | None:
@@ -72,6 +73,10 @@ class Transcript(Reader):
                 self.timeline.forget_older(self._kept)
             self.post_message(self.Changed())
         self.show(self._outline.entries() or self._nothing_yet())
+
+    def _lose(self, error: ClaiError) -> None:
+        if not self.timeline.loaded:
+            self.show([Entry("lost", draw_text, (f"\n{error}", "muted"))])
 
     def _nothing_yet(self) -> list[Entry]:
         schedule = key_for("Main screen", "add_schedule")
