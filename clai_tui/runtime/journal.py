@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -39,9 +39,12 @@ class Journal:
         self.listeners: list[Callable[[DurableEvent], None]] = []
         """Called once the event is committed. They must not write: that would reorder events."""
         self.problem: str | None = None
-        self.problem_listeners: list[Callable[[], None]] = []
+        self._problem_changed = Signal()
+        self.problem_listeners: list[Callable[[], None]] = [self._problem_changed.fire]
         """Called when `problem` comes or goes."""
         self._open = False
+        self._stuck = 0
+        """Writes that wait for space. A smaller one that fits meanwhile does not end the problem."""
         self._after_commit: list[Callable[[], object]] = []
         self._after_rollback: list[Callable[[], object]] = []
 
@@ -75,7 +78,7 @@ class Journal:
                 db.execute("ROLLBACK")
             for undo in self._after_rollback:
                 undo()
-        if db.total_changes != changes:
+        if db.total_changes != changes and not self._stuck:
             self._set_problem(None)
         for action in actions:
             try:
@@ -90,21 +93,23 @@ class Journal:
                 with self.transaction():
                     return write()
             except DiskFull:
-                await anyio.sleep(_RETRY_SECONDS)
+                self._stuck += 1
+                try:
+                    await anyio.sleep(_RETRY_SECONDS)
+                finally:
+                    self._stuck -= 1
 
     async def writable(self) -> None:
         """Wait out a full disk, before spending money on a reply that could not be kept."""
-        if self.problem:
-            await self.persist(self.store.events.probe)
+        await self._problem_changed.until(lambda: not self.problem)
 
     async def watch_for_space(self) -> None:
         """Clear the problem even when nothing else has anything to write."""
-        changed = Signal()
-        self.problem_listeners.append(changed.fire)
         while True:
-            await changed.until(lambda: self.problem)
+            await self._problem_changed.until(lambda: self.problem)
             await anyio.sleep(_RETRY_SECONDS)
-            await self.writable()
+            with suppress(DiskFull), self.transaction():
+                self.store.events.probe()
 
     def after_commit(self, action: Callable[[], object]) -> None:
         """The place for in-memory changes, which a rollback could not undo."""

@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import anyio
 import pytest
 
 from clai_tui.protocol.errors import ClaiError
@@ -62,3 +63,17 @@ def test_listing_a_workspaces_tasks_does_not_read_its_other_runs(tmp_path):
         store.db.set_trace_callback(queries.append)
         store.runs.newest("work", None, True, 50)
         assert "runs_delegated" in store.db.execute(f"EXPLAIN QUERY PLAN {queries[0]}").fetchone()[-1]
+
+
+@pytest.mark.anyio
+async def test_a_small_write_that_fits_does_not_end_the_pause_of_a_large_one(tmp_path):
+    with closing(Store(tmp_path / "clai.db")) as store:
+        journal = Journal(store, Clock())
+        store.db.execute("PRAGMA max_page_count = 100")
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(journal.persist, lambda: store.events.add(1, "work", b"x" * 1_000_000))
+            await anyio.wait_all_tasks_blocked()
+            await journal.persist(lambda: store.workspaces.set("work", "unread", True))
+            assert journal.problem
+            store.db.execute("PRAGMA max_page_count = 10000")
+        assert not journal.problem
