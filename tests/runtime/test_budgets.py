@@ -107,16 +107,18 @@ def test_a_persons_chat_goes_first_and_workspaces_take_turns(home, model):
     ]
 
 
-def test_a_request_that_became_needless_during_downtime_is_withdrawn(home, model):
-    home.workspace(toml="[budget]\nrun_tokens = 500")
+@pytest.mark.anyio
+async def test_a_request_that_became_needless_during_downtime_is_withdrawn(home, model):
+    home.configure('request_timeout = "3d"')
+    home.workspace(toml='[budget]\nday_tokens = 1\n[schedules.job]\nevery = "7d"\nprompt = "go"')
     model.on("go", spend(1000), model.hang())
-    run = home.start().begin()
-    home.request()
-    home.kill()
-    home.workspace(toml="[budget]")
-    home.start()
-    until(lambda: len(model.prompts) == 2)
-    assert (home.show(run).status, home.call(commands.ListRequests())) == ("running", [])
+    async with serving(home, clock := FakeClock()) as live:
+        live.scheduler.fire("work", "job")
+        await eventually(live.runtime.inbox.pending)
+    clock.step(86400)
+    async with serving(home, clock) as live:
+        await eventually(lambda: len(model.prompts) == 2)
+        assert (live.history(), live.runtime.inbox.pending()) == ([("running", 1)], [])
 
 
 def test_a_cap_raised_by_less_than_it_shows_asks_again(home, model):
