@@ -188,6 +188,8 @@ def _try_lock(file: Path) -> Iterator[bool]:
 def _last_words(paths: Paths) -> str:
     with suppress(OSError):
         lines = startup_log(paths).read_text(errors="replace").splitlines()
+        if not lines and not os.statvfs(paths.state).f_bavail:  # no log could be written
+            lines = ["The disk is full."]
         return "".join(f"\n  {line}" for line in lines[-12:])
     return ""
 

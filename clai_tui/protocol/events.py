@@ -87,7 +87,7 @@ class TranscriptPage(Struct, frozen=True, kw_only=True):
 class TranscriptSnapshot(_Event, frozen=True, kw_only=True, tag="transcript"):
     seq: int
     page: TranscriptPage
-    """Its `runs` also holds the unfinished ones that have no message yet."""
+    """Its `runs` also holds those with no message: unfinished, missed, or failed before the first step."""
     inbox: list[Request]
     drafts: list[Delta]
 

@@ -205,6 +205,8 @@ class ActiveRun:
     def _begin_turn(self, prompt: str, plan: Plan) -> None:
         self._mark_started(plan.models[0])
         self.record.add_message("user", (Text(prompt), *self.job.images))
+        if problem := self.services.config.home_problem():
+            self.notice(f"This run uses the last good settings. {problem}")
         self.job = replace(self.job, plan=plan)
         self._store.runs.save_job(self.record.id, replace(self.job, images=()))
 

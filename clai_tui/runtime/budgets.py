@@ -62,7 +62,7 @@ class Budgets:
                     detail=f"Spent: {_amount(cap.key, cap.spent)}. Approve to raise the cap to "
                     f"{_amount(cap.key, proposed)}, answer with another number, or deny to stop the run.",
                     rule=f"budget: {cap.key}",
-                    entries=(name, str(cap.spent), str(proposed)),
+                    entries=(name, str(cap.spent), f"{proposed:.15g}"),
                 )
         return None
 

@@ -25,6 +25,7 @@ from clai_tui.runtime.signal import Signal
 
 _Source = tuple[Literal["run", "timeline"], str]
 _ANY_DELTAS = "deltas"
+_ENDED_RUNS = 100
 
 
 def _source(workspace: str | None, run: str | None) -> _Source:
@@ -73,7 +74,12 @@ class Transcripts:
 
     def _page(self, source: _Source, before: int | None, also: list[str]) -> TranscriptPage:
         messages, more = self._store.messages.page(*source, before)
-        runs = self._store.runs.with_tasks({*also, *(message.run for message in messages)})
+        shown = {*also, *(message.run for message in messages)}
+        if source[0] == "timeline" and before is None:
+            # A missed slot or a failed check leaves no message, and must show all the same.
+            ended = self._store.runs.outcomes(source[1], _ENDED_RUNS)
+            shown.update(r.id for r in ended if not more or (r.finished_at or r.created_at) >= messages[0].at)
+        runs = self._store.runs.with_tasks(shown)
         return TranscriptPage(messages=messages, runs=runs, more=more)
 
     def _snapshot(self, source: _Source, deltas: bool) -> TranscriptSnapshot:

@@ -9,7 +9,7 @@ import msgspec
 from clai_tui.config.agents import Agent
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import ToolCall, ToolResult
-from clai_tui.protocol.plain_text import one_line
+from clai_tui.protocol.plain_text import one_line, storable
 from clai_tui.tools.base import Arguments, Caller, Denied, Tool, ToolError
 
 INTERRUPTED = "Interrupted before it finished. It may have had effects: check them before you repeat it."
@@ -87,7 +87,7 @@ class Gate:
                 output = await tool.execute(arguments, caller)
             except Exception as error:
                 return await _record_error(call, caller, error, started=True)
-            text = caller.masker.mask(_storable(output.text))
+            text = caller.masker.mask(storable(output.text))
             return await caller.record_result(
                 ToolResult(call.id, text, output.is_error, exit_code=output.exit_code, images=output.images)
             )
@@ -125,7 +125,7 @@ async def _authorise(tool: Tool[Any], arguments: Arguments, caller: RecordedCall
 async def _record_error(
     call: ToolCall, caller: RecordedCaller, error: Exception, started: bool
 ) -> ToolResult:
-    text = caller.masker.mask(_storable(str(error)))
+    text = caller.masker.mask(storable(str(error)))
     if not isinstance(error, ToolError | Denied | Refused):
         log.error("The tool %s failed", call.name, exc_info=error)
         text = f"{call.name} failed unexpectedly ({type(error).__name__}): {text}"
@@ -135,8 +135,3 @@ async def _record_error(
         return await caller.record_result(result, "denied", error.rule)
     invalid = isinstance(error, ToolError) and not started
     return await caller.record_result(result, "invalid" if invalid else None)
-
-
-def _storable(text: str) -> str:
-    """File names that are not UTF-8 reach us as lone surrogates, which neither JSON nor SQLite takes."""
-    return text.encode(errors="replace").decode()

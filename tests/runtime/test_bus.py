@@ -82,3 +82,10 @@ def test_the_fleet_hears_of_a_folder_made_by_hand(home):
         stream, lambda e: isinstance(e, FleetChanged) and any(c.title == "By hand" for c in e.cards)
     )
     assert events[-1].status.workspaces == 1
+
+
+def test_a_run_that_failed_before_its_first_message_is_in_a_reopened_timeline(home):
+    home.workspace(toml='[schedules.s]\nevery = "1d"\ncheck = "no-such-program"\nprompt = "Look."')
+    run = home.wait(home.start().call(commands.FireSchedule("work", "s")))
+    (snapshot,) = read_until(home.client.subscribe(commands.FollowTranscript("work")), lambda event: True)
+    assert [(shown.id, shown.status) for shown in snapshot.page.runs] == [(run.id, "failed")]

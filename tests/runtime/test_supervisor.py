@@ -222,3 +222,10 @@ async def test_nothing_of_an_unwatched_run_stays_in_memory(home):
         run, runtime = await live.fire("job"), live.runtime
         for part in runtime.supervisor, runtime.inbox, runtime.services.drafts, runtime.services.steps:
             assert run.id not in repr(vars(part))
+
+
+def test_a_run_on_the_last_good_config_says_so(home):
+    home.workspace()
+    home.start().configure("enabeld = false")
+    run = home.run()
+    assert run.status == "ok" and "last good" in run.notices[0] and "enabeld" in run.notices[0]
