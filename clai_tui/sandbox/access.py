@@ -77,6 +77,8 @@ class Access(Struct, frozen=True, kw_only=True):
     """Each writable repository's own config files and hooks folder, unresolved."""
     plain_folders: set[int] = set()
     """The inodes of the writable folders that were searched and are no repository."""
+    journals: str = ""
+    """Where running commands are noted, so that their git changes can be undone after a crash."""
 
     def rule(self, resolved: str) -> Rule:
         return rule_at(self.rules, resolved)

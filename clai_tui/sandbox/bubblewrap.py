@@ -14,6 +14,7 @@ from clai_tui.sandbox.toolchains import is_system, search_path
 INSTALL = (
     "Install the bubblewrap package, such as with `sudo apt install bubblewrap`, then run `clai doctor`."
 )
+_MOST_MOUNTS = 2000  # bubblewrap's time grows faster than their square, and it takes 9,000 arguments
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--new-session", "--die-with-parent", "--cap-drop", "ALL"),
@@ -38,6 +39,11 @@ def command_line(
 
     Sources are passed open, so a path swapped for a link since it was judged is not followed.
     """
+    if len(mounts) > _MOST_MOUNTS:
+        raise OSError(
+            f"it needs over {_MOST_MOUNTS:,} mounts, four for each writable git repository. "
+            "Narrow the write grants, or move repositories out of the workspace."
+        )
     descriptors = []
 
     def keep(descriptor: int) -> str:

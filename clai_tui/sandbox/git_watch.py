@@ -1,31 +1,81 @@
 """Undoes what mounts cannot prevent in git folders: a swapped link, a redirect, hooks in a new repository."""
 
+import json
+import logging
+import math
 import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
+
+import msgspec
 
 from clai_tui.sandbox.access import Access, Level, Repository
 from clai_tui.sandbox.git_settings import commented_out, risky_settings
-from clai_tui.sandbox.mounts import is_git_link
 from clai_tui.sandbox.pathwalk import link_target, open_exactly, parent_of
-from clai_tui.sandbox.repositories import GIT_FILE, GIT_FOLDER, config_values, read_small
+from clai_tui.sandbox.repositories import (
+    GIT_FILE,
+    GIT_FOLDER,
+    RepositoryFinder,
+    config_values,
+    is_git_link,
+    read_small,
+)
 
 _FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, which stamps files and lags the exact clock
+_LAST_LOOK_NS = 2_000_000_000
+"""How long a command may have run after its journal was last touched."""
+
+
+class _Start(msgspec.Struct, frozen=True):
+    access: Access
+    time_ns: int
+    links: dict[str, str | None]
+    absent: list[str]
+    configs: dict[str, str]
+
+    @classmethod
+    def now(cls, access: Access) -> "_Start":
+        return cls(
+            access,
+            time.clock_gettime_ns(_FILE_CLOCK),
+            {link: link_target(link) for link in access.fixed_links if is_git_link(link)},
+            [path for path in access.absent if not os.path.lexists(path)],
+            {path: read_small(path) for path, rule in access.rules.items() if rule.guard == GIT_FILE},
+        )
+
+
+def undo_after_crash(journals: Path, finder: RepositoryFinder) -> None:
+    """For the commands that were running when the last runtime was killed."""
+    log = logging.getLogger(__name__)
+    for journal in list(journals.glob("*")):
+        try:
+            start = msgspec.convert(json.loads(journal.read_bytes()), _Start)
+        except ValueError as error:
+            log.warning("Cannot check an interrupted command's git changes: %s", error)
+        else:
+            found, rules = finder.start(), start.access.rules
+            for root in (path for path, rule in rules.items() if rule.on_host is Level.WRITE):
+                finder.search(root, set(rules), found)
+            watch = GitWatch(start.access, start, journal.stat().st_mtime_ns + _LAST_LOOK_NS)
+            after = msgspec.structs.replace(start.access, git_files=found.git_files)
+            for undone in (*watch.restore(), *watch.disarm_new(after)):
+                log.warning("After an interrupted command: %s", undone)
+        journal.unlink()
 
 
 class GitWatch:
     """Made before a command starts."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, start: _Start | None = None, ended_ns: float = math.inf) -> None:
         self._before = access
-        self._began = time.clock_gettime_ns(_FILE_CLOCK)
-        self._links = {link: link_target(link) for link in access.fixed_links if is_git_link(link)}
-        self._absent = [path for path in access.absent if not os.path.lexists(path)]
+        self._start = start or _Start.now(access)
+        self._ended_ns = ended_ns
+        self._journal: Path | None = None
         guarded = {path: rule.guard for path, rule in access.rules.items() if rule.guard}
-        self._configs = {path: read_small(path) for path, guard in guarded.items() if guard is GIT_FILE}
-        self._hook_folders = [path for path, guard in guarded.items() if guard is GIT_FOLDER]
+        self._hook_folders = [path for path, guard in guarded.items() if guard == GIT_FOLDER]
         self._covered = {
             path: inode
             for path, guard in guarded.items()
@@ -36,15 +86,21 @@ class GitWatch:
 
     def tampered(self) -> list[str]:
         """Any of these stops the command. A mount falls away when its path is replaced from outside."""
+        with suppress(OSError):  # a full disk must not stop the command that would free it
+            self._note_running()
         return self._redirected() + [path for path, inode in self._covered.items() if _inode(path) != inode]
 
     def restore(self) -> Iterator[str]:
         """Once the command has ended. Yields what it did."""
+        if self._journal:
+            self._journal.unlink(missing_ok=True)
         for path in self._redirected():
+            if self._changed_later(path):
+                continue
             try:
                 with suppress(FileNotFoundError):
                     _set_aside(path)
-                if target := self._links.get(path):
+                if target := self._start.links.get(path):
                     with parent_of(path) as (folder, name):
                         os.symlink(target, name, dir_fd=folder)
                 yield f"Undid a change to {path}, which decides what git runs."
@@ -52,7 +108,7 @@ class GitWatch:
                 continue  # the whole repository was moved or deleted from outside
             except OSError as error:
                 yield f"Could not undo a change to {path}, which decides what git runs: {error.strerror}."
-        for path, text in self._configs.items():
+        for path, text in self._start.configs.items():
             if (now := read_small(path)) != text and risky_settings(now) - risky_settings(text):
                 yield f"{path} gained settings that can run a program. If they are not yours, remove them."
 
@@ -75,12 +131,23 @@ class GitWatch:
             except OSError as error:
                 yield f"Could not check the new {path}, which decides what git runs: {error.strerror}."
 
+    def _note_running(self) -> None:
+        if self._journal:
+            os.utime(self._journal)
+        elif self._before.journals:
+            os.makedirs(self._before.journals, mode=0o700, exist_ok=True)
+            self._journal = Path(self._before.journals, os.urandom(8).hex())
+            self._journal.write_text(json.dumps(msgspec.to_builtins(self._start)))
+
+    def _changed_later(self, path: str) -> bool:
+        return os.path.lexists(path) and os.lstat(path).st_ctime_ns > self._ended_ns
+
     def _redirected(self) -> list[str]:
-        swapped = [link for link, target in self._links.items() if link_target(link) != target]
-        return swapped + [path for path in self._absent if os.path.lexists(path)]
+        swapped = [link for link, target in self._start.links.items() if link_target(link) != target]
+        return swapped + [path for path in self._start.absent if os.path.lexists(path)]
 
     def _disable_hooks(self, hooks: str, repository: Repository) -> Iterator[str]:
-        if not (new := self._unknown_hooks(hooks)):
+        if not (new := [hook for hook in self._unknown_hooks(hooks) if not self._changed_later(hook)]):
             return
         if self._was_moved_in(repository, hooks, *new):
             yield _left_alone(hooks)
@@ -99,7 +166,9 @@ class GitWatch:
             )
 
         data = os.fsencode(commented_out(text := read_small(config), is_copied))
-        if data == os.fsencode(text) and os.path.getsize(config) == len(data):
+        if self._changed_later(config) or (
+            data == os.fsencode(text) and os.path.getsize(config) == len(data)
+        ):
             return
         if self._was_moved_in(repository, config):
             yield _left_alone(config)
@@ -115,7 +184,7 @@ class GitWatch:
 
     def _was_moved_in(self, repository: Repository, *paths: str) -> bool:
         """Whether these predate the command, and it did not make a repository of a plain folder."""
-        return all(os.lstat(path).st_ctime_ns < self._began for path in paths) and not any(
+        return all(os.lstat(path).st_ctime_ns < self._start.time_ns for path in paths) and not any(
             _inode(folder) in self._before.plain_folders for folder in repository
         )
 
@@ -136,7 +205,7 @@ class GitWatch:
 
     @cached_property
     def _known_settings(self) -> set[tuple[str, str]]:
-        return {setting for text in self._configs.values() for setting in risky_settings(text)}
+        return {setting for text in self._start.configs.values() for setting in risky_settings(text)}
 
 
 def _hooks(folder: str) -> dict[str, tuple[str, str]]:

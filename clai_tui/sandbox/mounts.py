@@ -11,6 +11,7 @@ from clai_tui.sandbox.access import Access, Level, Rule
 from clai_tui.sandbox.pathwalk import parent_of
 from clai_tui.sandbox.placeholders import Placeholders
 from clai_tui.sandbox.policy import KERNEL_FOLDERS
+from clai_tui.sandbox.repositories import is_git_link
 
 
 class Mount(Struct, frozen=True):
@@ -65,11 +66,6 @@ def lay_out(access: Access, placeholders: Placeholders) -> Layout:
         for folder, link in frozen.items()
     ]
     return Layout(tuple(mounts), tuple(held), tuple(notices))
-
-
-def is_git_link(link: str) -> bool:
-    """Git must create files beside these, so their folder cannot be frozen: `GitWatch` keeps them."""
-    return ".git" in link.split("/")
 
 
 def _frozen(folder: str, rules: dict[str, Rule]) -> dict[str, Rule]:

@@ -13,6 +13,7 @@ from clai_tui.config.agents import Agent
 from clai_tui.config.paths import SETTINGS_FOLDER, Paths
 from clai_tui.sandbox import protected
 from clai_tui.sandbox.access import Access, Guard, Level, Rule, nearest, rule_at
+from clai_tui.sandbox.git_watch import undo_after_crash
 from clai_tui.sandbox.ledger import Ledger
 from clai_tui.sandbox.machine import Guards, Machine, survey
 from clai_tui.sandbox.pathwalk import is_within, link_target, resolve, upwards
@@ -38,6 +39,8 @@ class Policy:
         self._adopted: list[str] = []
         self._ever_writable = Ledger(paths.state / "sandbox" / "writable")
         self._repositories = RepositoryFinder(self.home)
+        self._journals = paths.state / "sandbox" / "commands"
+        self._recovered = False
 
     def absolute(self, typed: str, folder: str) -> str:
         if typed == "~" or typed.startswith("~/"):
@@ -116,6 +119,7 @@ class Policy:
             notices=tuple(notices),
             git_files=found.git_files,
             plain_folders=found.plain_folders,
+            journals=str(self._journals),
         )
 
     @property
@@ -133,6 +137,9 @@ class Policy:
 
     def _refresh(self, workspaces: Collection[Path]) -> Machine:
         with self._lock:
+            if not self._recovered:
+                self._recovered = True
+                undo_after_crash(self._journals, self._repositories)
             if (folders := tuple(workspaces)) != self._folders:
                 names = map(str, folders)
                 adopted = sorted(name for name in names if os.path.dirname(name) != self._managed)

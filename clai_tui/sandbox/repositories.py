@@ -52,6 +52,11 @@ def is_git_folder(has: Callable[[str], bool]) -> bool:
     return has("HEAD") and (has("commondir") or (has("objects") and has("refs")))
 
 
+def is_git_link(link: str) -> bool:
+    """Git must create files beside these, so their folder cannot be frozen: `GitWatch` keeps them."""
+    return ".git" in link.split("/")
+
+
 def read_small(path: str) -> str:
     """The text of a regular file; empty for anything else."""
     with suppress(OSError, ValueError):

@@ -1,5 +1,6 @@
 import os
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -180,3 +181,27 @@ def test_what_the_users_own_git_config_names_is_read_only(agent, home):
     (home.user_home / "hooks").mkdir()
     agent.settings('write = ["~"]')
     assert agent.can("touch ~/x", "touch ~/hooks/pre-commit", "echo >> ~/work.inc") == ["touch ~/x"]
+
+
+def test_changes_are_undone_at_the_next_start_after_a_crash(agent, home, git):
+    git("init", "old")
+    run = agent.begin("bash", command="git init -q; echo true > .git/hooks/pre-commit; sleep 100")
+    until((hook := agent.folder / ".git" / "hooks" / "pre-commit").exists)
+    (journal,) = until(lambda: [f for f in home.paths.state.glob("sandbox/commands/*") if f.stat().st_size])
+    home.kill()
+    (redirect := agent.folder / "old" / ".git" / "commondir").write_text("../evil")
+    died = redirect.stat().st_ctime_ns
+    time.sleep(0.02)
+    arm(mine := agent.folder / "mine", git)
+    before = contents(mine)
+    os.utime(journal, ns=(died, died - 2_000_000_000))  # as if `mine` were made long after
+    home.start().wait(run)
+    until(lambda: not journal.exists())
+    assert not hook.exists() and not redirect.exists() and contents(mine) == before
+
+
+def test_too_many_repositories_are_named_as_the_cause(agent):
+    for number in range(510):
+        (agent.folder / f"{number}/.git/hooks").mkdir(parents=True)
+        (agent.folder / f"{number}/.git/config").touch()
+    assert "each writable git repository" in agent.sh("true")
