@@ -65,7 +65,7 @@ class MainScreen(Screen[None]):
         status = self._link.fleet.status
         if status and not self._greeted:
             self._greeted = True
-            if not status.providers:
+            if status.enabled and not status.providers:
                 self._link.attempt(self._first_start)
         if self._lost != bool(self._link.lost):
             self._lost = not self._lost

@@ -67,3 +67,11 @@ async def test_the_header_says_when_all_work_is_switched_off(home):
     async with open_ui(home.start()) as ui:
         home.configure("enabled = false")
         await ui.sees("Nothing runs until")
+
+
+async def test_a_broken_config_is_not_taken_for_a_first_start(home):
+    home.paths.config_file.write_text("default_model = [")
+    async with open_ui(home.start(), (80, 24)) as ui:
+        await ui.sees("config.toml:1")
+        await ui.press("i")
+        await ui.sees("Nothing waits")

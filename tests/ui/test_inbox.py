@@ -1,6 +1,6 @@
 import pytest
 
-from clai_tui.protocol.commands import ListRequests
+from clai_tui.protocol.commands import FireSchedule, ListRequests
 from clai_tui.ui.inbox import panel
 from tests.support.home import results
 from tests.support.model import bash, call
@@ -107,3 +107,16 @@ async def test_a_helpers_request_says_how_far_always_reaches_and_no_alert_covers
         await ui.until(lambda: len(bells) == 2)
         await ui.sees("for fixer in every workspace")
         assert not ui.app._notifications
+
+
+async def test_cancelling_at_a_request_cancels_the_run_that_asks(home, model):
+    home.workspace(toml='[schedules.tidy]\nevery = "1d"\nprompt = "Tidy up."')
+    model.on("Tidy up.", bash("rm -f x"))
+    model.on("mine", model.hang("Thinking aloud"))
+    mine = home.start().begin("mine")
+    home.call(FireSchedule("work", "tidy"))
+    async with open_ui(home) as ui:
+        await ui.sees("wants to run", "schedule tidy", "Thinking aloud")
+        await ui.press("enter", "ctrl+o", "ctrl+x")
+        await ui.sees("cancelled")
+    assert not waiting(home) and not home.show(mine).finished

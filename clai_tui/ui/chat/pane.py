@@ -146,7 +146,9 @@ class ChatPane(Vertical):
             raise
 
     def _cancellable(self) -> Run | None:
-        """The selected run, or else the person's own before a schedule's."""
+        """The run of the picked request, the selected run, or else the person's own before a schedule's."""
+        if self._panel.has_focus and self._panel.request:
+            return self.transcript.timeline.runs.get(self._panel.request.run or "")
         selected = self.transcript.selected_run
         if selected and not selected.finished:
             return selected
@@ -160,7 +162,7 @@ class ChatPane(Vertical):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self._panel.has_focus:
-            return action == "cancel_run"
+            return action == "cancel_run" and self._cancellable() is not None
         match action:
             case "review":
                 return self._panel.request is not None
