@@ -5,11 +5,13 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import filterfalse
 
+from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.sandbox.mounts import Mount
-from clai_tui.sandbox.pathwalk import HANDLE, open_exactly
+from clai_tui.sandbox.pathwalk import HANDLE, open_exactly, upwards
 from clai_tui.sandbox.seccomp import seccomp_filter
-from clai_tui.sandbox.toolchains import is_system, search_path
+from clai_tui.sandbox.toolchains import search_path
 
 INSTALL = (
     "Install the bubblewrap package, such as with `sudo apt install bubblewrap`, then run `clai doctor`."
@@ -22,9 +24,13 @@ _ISOLATION = (
 
 
 def find_program() -> str | None:
-    """System folders first: PATH may begin with a virtual environment that an agent can write."""
-    folders = sorted(search_path(), key=lambda folder: not is_system(os.path.realpath(folder)))
-    return shutil.which("bwrap", path=os.pathsep.join(folders))
+    """Never from a workspace: PATH may begin with a virtual environment that an agent can write."""
+    return shutil.which("bwrap", path=os.pathsep.join(filterfalse(_is_in_workspace, search_path())))
+
+
+def _is_in_workspace(folder: str) -> bool:
+    around = {*upwards(folder), *upwards(os.path.realpath(folder))}
+    return any(os.path.exists(f"{above}/{SETTINGS_FOLDER}/workspace.toml") for above in around)
 
 
 def command_line(
