@@ -158,10 +158,11 @@ def workspaces(count=1000, seconds=10):
         runtime = clai.warm_up()
         if len(clai.client.call(commands.ListSchedules())) != count:
             raise Failed("some workspaces did not load")
+        time.sleep(6)  # files that were written just now are read once more
         before = cpu_seconds(runtime)
         time.sleep(seconds)
-        yield f"{count:,} idle workspaces: CPU", (cpu_seconds(runtime) - before) / seconds * 100, "%", None
-        yield f"{count:,} idle workspaces: memory", megabytes(runtime), "MB", None
+        yield f"{count:,} idle workspaces: CPU", (cpu_seconds(runtime) - before) / seconds * 100, "%", 0.5
+        yield f"{count:,} idle workspaces: memory", megabytes(runtime), "MB", 120
 
 
 def schedules(count=200):
@@ -179,7 +180,7 @@ def schedules(count=200):
             raise Failed(f"{count} schedules made {len(requests)} requests")
         asked = max(entry["received"] for entry in requests)
         what = f"{count} schedules due at once"
-        yield f"{what}: last one started", (max(r.started_at for r in runs) - due).total_seconds(), "s", None
+        yield f"{what}: last one started", (max(r.started_at for r in runs) - due).total_seconds(), "s", 2
         yield f"{what}: last request at the model", asked - due.timestamp(), "s", None
         yield (
             f"{what}: last one finished",

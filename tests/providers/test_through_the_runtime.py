@@ -1,5 +1,6 @@
 import pytest
 
+from clai_tui.demo.scripted_model import Raw, chunk
 from tests.support.streams import block, chat, claude, delta, item, ok, response_events, sse
 
 ARGUMENTS = '{"pattern": "*"}'
@@ -30,3 +31,18 @@ def test_reasoning_is_returned_after_a_restart(home, model, kind):
     home.kill()
     assert home.start().run("more").output == "ok"
     assert ["sealed" in str(prompt.body) for prompt in model.prompts] == [False, True, True]
+
+
+def test_a_flood_that_ends_with_a_rough_goodbye_is_kept_whole(home, model):
+    words = [f"{number} " for number in range(5000)]
+
+    def flood():
+        yield from (chunk({"content": word}) for word in words)
+        yield chunk({}, "stop")
+        raise ConnectionResetError
+
+    home.configure(provider="retries = 0")
+    home.workspace()
+    model.reply(Raw(flood()))
+    run = home.start().run()
+    assert (run.status, run.output) == ("ok", "".join(words))

@@ -18,6 +18,7 @@ from clai_tui.providers.api import estimates
 from clai_tui.providers.api.connection import Connection, network_error, read_body, wrong_content
 from clai_tui.providers.api.decoder import Decoder
 from clai_tui.providers.api.errors import Rejection
+from clai_tui.providers.api.gathering import gather, is_trickling
 from clai_tui.providers.api.history import Histories, History, Omissions
 from clai_tui.providers.api.model_list import list_models
 from clai_tui.providers.api.request import Draft, Format, Quirks
@@ -168,9 +169,11 @@ async def _read_events(response: httpx2.Response, decoder: Decoder, watchdog: Wa
             decoder.feed(event)
         if decoder.characters != characters:
             characters = decoder.characters
-            watchdog.progress_at = time.monotonic()
+            before, watchdog.progress_at = watchdog.progress_at, time.monotonic()
             if characters > LONGEST_REPLY:
                 raise ProviderError("request", f"the reply is longer than {LONGEST_REPLY:,} characters")
+            if is_trickling(characters, len(received), watchdog.progress_at - before):
+                await gather(response)
         if decoder.ended and watchdog.scope.deadline == math.inf:
             watchdog.scope.deadline = anyio.current_time() + CLOSING_SECONDS
     with suppress(json.JSONDecodeError):  # the stream was cut inside this event
