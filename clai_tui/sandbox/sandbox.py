@@ -79,8 +79,10 @@ class Sandbox:
         ]
         return [*self._workspace_folders(), *map(Path, (*granted, *self.policy.ever_writable))]
 
-    def tmp_seen_by(self, agent: Agent) -> str:
-        return "/tmp" if _is_contained(agent) else str(self.paths.scratch(agent.workspace) / "tmp")
+    async def tmp_seen_by(self, agent: Agent) -> str | None:
+        """Where the agent finds its workspace's private /tmp. A grant on the real one covers it."""
+        access = await self.access(agent, to_write=False)
+        return access.tmp if access.rule("/tmp").private or not _is_contained(agent) else None
 
     async def probe(self) -> Finding:
         """Runs a real command with the real flags."""

@@ -82,7 +82,7 @@ class Bash(Tool[ShellCommand]):
                 ended = await self._sandbox.run(command)
             except StartFailed as error:
                 raise Denied(f"The sandbox did not start: {error}", "no sandbox") from error
-            lines = [output.finish(self._sandbox.tmp_seen_by(agent))]
+            lines = [await output.finish(partial(self._sandbox.tmp_seen_by, agent))]
         if ended.stopped_because:
             lines.append(f"[stopped: {ended.stopped_because}]")
         elif ended.code:

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import os
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -33,7 +34,7 @@ class ShellOutput(ExitStack):
     def hear(self, data: bytes) -> None:
         self._add(self._masker.feed(self._decoder.decode(data)))
 
-    def finish(self, tmp_inside: str) -> str:
+    async def finish(self, find_tmp: Callable[[], Awaitable[str | None]]) -> str:
         self._add(self._masker.feed(self._decoder.decode(b"", final=True)) + self._masker.finish())
         if self._length <= self._limit:
             return self._head.removesuffix("\n")
@@ -41,7 +42,7 @@ class ShellOutput(ExitStack):
         name = f"{self._digest.hexdigest()[:16]}.txt"
         where = f"checksum {name[:16]}"
         with suppress(OSError):
-            if self._file:
+            if self._file and (tmp_inside := await find_tmp()):
                 extent = "all of it is" if self._file.tell() < _SAVED_BYTES else "the first 50 MB are"
                 os.rename(self._caller.call_id, name, src_dir_fd=self._folder, dst_dir_fd=self._folder)
                 where = f"{extent} in {tmp_inside}/{_FOLDER}/{name}"

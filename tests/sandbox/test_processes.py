@@ -107,3 +107,9 @@ def test_without_a_working_sandbox_there_is_no_shell(agent, home, tmp_path, comp
     agent.settings("sandbox = false")
     assert "unsandboxed" in agent.sh("touch ran") and (agent.folder / "ran").exists()
     assert home.card().unsandboxed
+
+
+def test_no_saved_output_is_promised_where_the_agent_cannot_find_it(agent):
+    agent.settings('read = ["/tmp"]')
+    text = agent.sh("seq 300000")
+    assert "left out" in text and "clai-output" not in text

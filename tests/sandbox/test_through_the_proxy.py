@@ -35,9 +35,7 @@ def site(tmp_path):
 
 
 def test_curl_git_and_pip_work_through_the_proxy(agent, home, site):
-    make = (
-        "git init r && git -C r -c user.name=a -c user.email=a@example.com commit --allow-empty -m first"
-    )
+    make = "git init r && git -C r -c user.name=a -c user.email=a@example.com commit --allow-empty -m first"
     subprocess.run(
         f"{make} && git -C r update-server-info", shell=True, cwd=site.folder, env=home.env, check=True
     )

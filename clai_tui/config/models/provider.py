@@ -38,10 +38,10 @@ class ProviderSettings(Settings, frozen=True):
             try:
                 split_base_url(self.base_url)
             except ValueError as error:
-                raise BadValue("base_url", f"base_url {error}") from None
+                raise BadValue("base_url", f"this {error}") from None
         for key in ("first_token_timeout", "stall_timeout"):
             if getattr(self, key) <= 0:
-                raise BadValue(key, f"{key} must be longer than zero")
+                raise BadValue(key, "it must be longer than zero")
 
 
 def split_base_url(text: str) -> SplitResult:
