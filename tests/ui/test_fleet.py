@@ -72,6 +72,7 @@ async def test_the_header_says_when_all_work_is_switched_off(home):
 async def test_a_broken_config_is_not_taken_for_a_first_start(home):
     home.paths.config_file.write_text("default_model = [")
     async with open_ui(home.start(), (80, 24)) as ui:
-        await ui.sees("config.toml:1")
+        # The line wraps wherever the temporary folder's length makes it.
+        await ui.until(lambda: "config.toml:1" in "".join(ui.text.split()), "the error's file and line")
         await ui.press("i")
         await ui.sees("Nothing waits")
