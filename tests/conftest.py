@@ -1,3 +1,5 @@
+import signal
+
 import hypothesis
 import pytest
 
@@ -7,6 +9,12 @@ from tests.support.model import Model
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """A background job or nohup ignores these, and so would every program that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture
