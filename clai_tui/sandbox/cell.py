@@ -1,6 +1,7 @@
 """One sandbox process, from its start to the end of the one command it runs."""
 
 import os
+import signal
 import socket
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
@@ -102,8 +103,10 @@ class Cell:
         return code
 
     def kill(self) -> None:
-        if self._contained:
-            self._process.kill()
+        if self._contained and self._process.returncode is None:
+            # The group: a bubblewrap that is still starting has a child that would wait for it for ever.
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         with suppress(OSError):
             self._channel.shutdown(socket.SHUT_WR)
 

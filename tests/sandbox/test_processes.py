@@ -1,11 +1,17 @@
 import re
 import uuid
 
+import anyio
 import psutil
 import pytest
+from msgspec.structs import replace
 
+from clai_tui.config.agents import Agent
+from clai_tui.config.models.agent import AgentSettings
 from clai_tui.protocol import commands
 from clai_tui.protocol.events import Delta, TranscriptSnapshot
+from clai_tui.sandbox.sandbox import Sandbox
+from clai_tui.sandbox.supervision import Command
 from tests.support.home import until
 
 
@@ -113,3 +119,21 @@ def test_no_saved_output_is_promised_where_the_agent_cannot_find_it(agent):
     agent.settings('read = ["/tmp"]')
     text = agent.sh("seq 300000")
     assert "left out" in text and "clai-output" not in text
+
+
+@pytest.mark.anyio
+async def test_a_command_cancelled_while_its_sandbox_starts_leaves_no_process(home):
+    sandbox = Sandbox(home.paths, list, {}.get)
+    await sandbox.probe()
+    worker = Agent("main", "work", home.workspace(), AgentSettings())
+    command = Command("sleep 100", 100, lambda: worker, print, None, print, print)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(sandbox.spares.serve)
+        for attempt in range(60):
+            # Another recipe each time, so that the last one's spare is dropped, however young.
+            worker = replace(worker, settings=AgentSettings(allow_hosts=(f"localhost:{2000 + attempt}",)))
+            with anyio.move_on_after(attempt % 12 / 2000):
+                await sandbox.run(command)
+        tasks.cancel_scope.cancel()
+    folder = str(worker.folder)
+    until(lambda: not any(folder in (p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])))
