@@ -1,6 +1,5 @@
 """HTTP through a vendor's SDK, which hands back the raw response."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ import httpx2
 
 from clai_tui.config.masking import Masker
 from clai_tui.protocol.plain_text import one_line
+from clai_tui.providers.api.errors import http_error
 from clai_tui.providers.base import ProviderError
 from clai_tui.providers.endpoint import Endpoint
 
@@ -17,7 +17,13 @@ LONGEST_BODY = 64 * 2**20
 LONGEST_ERROR = 1000
 
 
-class Connection(ABC):
+class Connection:
+    """The two SDKs have the same shape and no common types. A subclass makes the client."""
+
+    _client: Any
+    _headers: Mapping[str, object]
+    status_error: type[Any]
+    stream_class: type[Any]
     failures: tuple[type[Exception], ...] = (
         httpx2.RequestError,
         aiohttp.ClientError,
@@ -30,14 +36,36 @@ class Connection(ABC):
         self.endpoint = endpoint
         self._masker = Masker(filter(None, [key, endpoint.query]))
 
-    @abstractmethod
     async def send(
         self, url: str, body: bytes | None, headers: Mapping[str, str], query: Mapping[str, str]
     ) -> httpx2.Response:
         """POST `body`, or GET. The response has a good status and is unread; the caller closes it."""
+        options = {
+            "headers": {**headers, **self._headers},
+            "params": {**httpx2.QueryParams(self.endpoint.query), **query},
+        }
+        response: httpx2.Response
+        try:
+            if body is None:
+                response = await self._client.get(url, cast_to=httpx2.Response, options=options)
+            else:
+                stream = await self._client.post(
+                    url,
+                    cast_to=object,
+                    content=body,
+                    options=options,
+                    stream=True,
+                    stream_cls=self.stream_class,
+                )
+                response = stream.response
+        except self.status_error as error:
+            raise http_error(error.status_code, error.response.headers, error.response.content, url) from None
+        except self.failures as error:
+            raise network_error(url, error) from None
+        return response
 
-    @abstractmethod
-    async def aclose(self) -> None: ...
+    async def aclose(self) -> None:
+        await self._client.close()
 
     def http_options(self) -> dict[str, Any]:
         return {
@@ -50,9 +78,6 @@ class Connection(ABC):
             "limits": httpx2.Limits(max_connections=0, keepalive_expiry=0 if self.endpoint.local else 30),
             "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
         }
-
-    def parameters(self, query: Mapping[str, str]) -> dict[str, str]:
-        return {**httpx2.QueryParams(self.endpoint.query), **query}
 
     def for_operator(self, error: ProviderError) -> ProviderError:
         """Servers quote keys in their errors, and may send anything else too."""

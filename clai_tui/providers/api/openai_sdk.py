@@ -1,12 +1,8 @@
 """The connection for both OpenAI formats."""
 
-from collections.abc import Mapping
-
-import httpx2
 import openai
 
-from clai_tui.providers.api.connection import Connection, network_error
-from clai_tui.providers.api.errors import http_error
+from clai_tui.providers.api.connection import Connection
 from clai_tui.providers.endpoint import Endpoint
 
 
@@ -24,6 +20,8 @@ class _ThirdPartyClient(openai.AsyncOpenAI):
 
 class OpenAIConnection(Connection):
     failures: tuple[type[Exception], ...] = (*Connection.failures, openai.APIConnectionError)
+    status_error = openai.APIStatusError
+    stream_class = openai.AsyncStream[object]
 
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
@@ -36,31 +34,4 @@ class OpenAIConnection(Connection):
             timeout=options["timeout"],
             http_client=openai.DefaultAioHttpClient(**options),
         )
-        self._authorization: str | openai.Omit = f"Bearer {key}" if key else openai.omit
-
-    async def send(
-        self, url: str, body: bytes | None, headers: Mapping[str, str], query: Mapping[str, str]
-    ) -> httpx2.Response:
-        options: openai.RequestOptions = {
-            "headers": {**headers, "Authorization": self._authorization},
-            "params": self.parameters(query),
-        }
-        try:
-            if body is None:
-                return await self._client.get(url, cast_to=httpx2.Response, options=options)
-            stream = await self._client.post(
-                url,
-                cast_to=object,
-                content=body,
-                options=options,
-                stream=True,
-                stream_cls=openai.AsyncStream[object],
-            )
-        except openai.APIStatusError as error:
-            raise http_error(error.status_code, error.response.headers, error.response.content, url) from None
-        except self.failures as error:
-            raise network_error(url, error) from None
-        return stream.response
-
-    async def aclose(self) -> None:
-        await self._client.close()
+        self._headers = {"Authorization": f"Bearer {key}" if key else openai.omit}
