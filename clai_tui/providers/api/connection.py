@@ -1,7 +1,7 @@
 """HTTP through a vendor's SDK, which hands back the raw response."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import httpx2
@@ -44,7 +44,6 @@ class Connection:
             "headers": {**headers, **self._headers},
             "params": {**httpx2.QueryParams(self.endpoint.query), **query},
         }
-        response: httpx2.Response
         try:
             if body is None:
                 response = await self._client.get(url, cast_to=httpx2.Response, options=options)
@@ -62,7 +61,7 @@ class Connection:
             raise http_error(error.status_code, error.response.headers, error.response.content, url) from None
         except self.failures as error:
             raise network_error(url, error) from None
-        return response
+        return cast(httpx2.Response, response)
 
     async def aclose(self) -> None:
         await self._client.close()
