@@ -9,7 +9,7 @@ run: .venv/installed
 	@$(BIN)/clai $(ARGS)
 
 test: .venv/installed-dev
-	@scripts/install-system-packages bubblewrap tmux git curl systemd
+	@scripts/install-system-packages bubblewrap tmux git curl openssl systemd
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
