@@ -120,3 +120,23 @@ def test_a_disk_that_takes_no_writes_pauses_work_and_loses_nothing(home, model):
     assert (run.status, run.output, len(model.prompts)) == ("ok", "an expensive reply", 1)
     assert home.call(commands.GetStatus()).problems == ()
     assert integrity(home.call(commands.Backup())) == "ok"
+
+
+def test_backups_doctor_and_a_search_do_not_disturb_runs_that_are_writing(home, model):
+    def search(prompt):
+        return call("grep", pattern=f"SQLite{prompt.step}", path=str(home.root), glob="clai.db*")
+
+    model.on("go", *[search] * 20, "done")
+    for name in "ab":
+        home.workspace(name, f'[agent]\nread = ["{home.root}"]')
+    runs = [home.start().begin(workspace="a"), home.begin(workspace="b")]
+
+    def looked_while_they_ran():
+        assert integrity(home.call(commands.Backup())) == "ok"
+        assert [f.level for f in home.call(commands.Diagnose()) if f.name == "database"] == ["ok"]
+        return all(home.show(run).finished for run in runs)
+
+    until(looked_while_they_ran)
+    home.kill()
+    assert [results(home.start().show(runs[0])), results(home.show(runs[1]))] == [["No matches."] * 20] * 2
+    assert integrity(home.paths.database) == "ok"
