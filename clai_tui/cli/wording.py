@@ -6,14 +6,10 @@ from datetime import UTC, datetime
 
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import ToolCall, ToolResult
-from clai_tui.protocol.plain_text import exact, one_line
+from clai_tui.protocol.plain_text import count, exact, one_line
 from clai_tui.protocol.runs import Usage
 
 _MAIN_ARGUMENTS = ("command", "pattern", "path", "url", "query", "question", "summary", "host", "name")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def clock(at: datetime | None) -> str:

@@ -10,9 +10,10 @@ from clai_tui.cli.inbox import operator
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import examples, print_json, result, say, table
 from clai_tui.cli.session import UNSANDBOXED, connect, mention_problems
-from clai_tui.cli.wording import count, money, relative, request_card
+from clai_tui.cli.wording import money, relative, request_card
 from clai_tui.client.connection import Client
 from clai_tui.protocol import commands
+from clai_tui.protocol.plain_text import count
 
 
 @click.command(

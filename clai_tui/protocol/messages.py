@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+LARGEST_IMAGE = 10 << 20
+
 
 class _Part(Struct, frozen=True, omit_defaults=True, tag_field="type"):
     pass

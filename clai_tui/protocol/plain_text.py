@@ -1,4 +1,4 @@
-"""The one sanitiser between outside text and a terminal."""
+"""Text for a terminal, and the one sanitiser between outside text and it."""
 
 import re
 
@@ -24,3 +24,7 @@ def storable(text: str) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(printable(text.lstrip()[: limit * 4]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

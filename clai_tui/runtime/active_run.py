@@ -26,10 +26,10 @@ from clai_tui.runtime.run_caller import RunCaller
 from clai_tui.runtime.run_record import RunRecord
 from clai_tui.runtime.services import Services
 from clai_tui.store.runs import Plan
+from clai_tui.tools.shell import LONGEST_TIMEOUT
 
 E = TypeVar("E", bound=BaseException)
 MOST_RESTARTS = 3
-_LONGEST_COMMAND_SECONDS = 1800  # the most that `bash` takes
 
 
 class ActiveRun:
@@ -94,7 +94,7 @@ class ActiveRun:
 
     async def run_command(self, command: str, purpose: str, *, shown: bool = False) -> ToolResult:
         """Pass a command that no model asked for through the gate, once for each `purpose` in this run."""
-        timeout = min(self.job.timeout or _LONGEST_COMMAND_SECONDS, _LONGEST_COMMAND_SECONDS)
+        timeout = min(self.job.timeout or LONGEST_TIMEOUT, LONGEST_TIMEOUT)
         arguments = msgspec.json.encode({"command": command, "timeout": timeout}).decode()
         call = ToolCall(f"{self.record.id}-{purpose}", "bash", arguments)
         stored = self._store.messages.of_run(self.record.id)

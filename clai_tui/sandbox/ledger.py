@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from clai_tui.config.disk import replace_file
+
 
 class Ledger:
     def __init__(self, file: Path) -> None:
@@ -14,11 +16,5 @@ class Ledger:
     def replace(self, paths: Iterable[str]) -> None:
         if (paths := frozenset(paths)) == self.paths:
             return
-        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = self._file.with_suffix(".new")
-        with draft.open("wb") as file:
-            file.write(b"".join(os.fsencode(path) + b"\0" for path in paths))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._file)
+        replace_file(self._file, b"".join(os.fsencode(path) + b"\0" for path in paths))
         self.paths = paths

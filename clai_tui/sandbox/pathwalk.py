@@ -77,7 +77,7 @@ def parent_of(
         os.close(descriptor)
 
 
-def open_exactly(resolved: str, flags: int, mode: int = 0o666) -> int:
+def open_exactly(resolved: str, flags: int, mode: int = 0o666, *, make_folders: bool = False) -> int:
     """Open a resolved path, following no link and waiting for no pipe."""
-    with parent_of(resolved) as (folder, name):
+    with parent_of(resolved, lambda _: make_folders) as (folder, name):
         return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, mode, dir_fd=folder)

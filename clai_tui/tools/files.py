@@ -7,14 +7,13 @@ from typing import Annotated, Any, BinaryIO
 from msgspec import Meta
 
 from clai_tui.config.masking import MASK, StreamMasker
-from clai_tui.protocol.messages import Image
+from clai_tui.protocol.messages import LARGEST_IMAGE, Image
 from clai_tui.sandbox.access import Level
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import Arguments, Output, Tool, ToolError
 from clai_tui.tools.files_search import Glob, Grep
 from clai_tui.tools.files_view import FileTool, FileView
 
-_LARGEST_IMAGE = 10 << 20
 _LARGEST_EDIT = 20 << 20
 _BLOCK = 1 << 16
 
@@ -42,7 +41,7 @@ class ReadFile(FileTool[Reading]):
             start, size = file.read(8192), os.fstat(file.fileno()).st_size
             file.seek(0)
             if media_type := Image.media_type_of(start):
-                if size > _LARGEST_IMAGE:
+                if size > LARGEST_IMAGE:
                     raise ToolError(f"{path} is an image of over 10 MB.")
                 return Output(f"{view.shown(path)} ({media_type})", images=(Image(media_type, file.read()),))
             if b"\0" in start:

@@ -12,7 +12,7 @@ import anyio
 
 from clai_tui.config.masking import Masker
 from clai_tui.sandbox.access import Access, Level, nearest
-from clai_tui.sandbox.pathwalk import is_within, link_target, parent_of, resolve, upwards
+from clai_tui.sandbox.pathwalk import is_within, link_target, open_exactly, resolve, upwards
 from clai_tui.sandbox.repositories import GIT_CONTROL_PATH, is_git_folder
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import A, Caller, Denied, Output, Tool, ToolError
@@ -42,10 +42,7 @@ class FileView:
 
     def open(self, path: str, flags: int = os.O_RDONLY) -> BinaryIO:
         """A resolved path. Fails if a link has appeared on the way since."""
-        with parent_of(self.access.source(path), lambda _: bool(flags & os.O_CREAT)) as (folder, name):
-            descriptor = os.open(
-                name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, 0o666, dir_fd=folder
-            )
+        descriptor = open_exactly(self.access.source(path), flags, make_folders=bool(flags & os.O_CREAT))
         mode = os.fstat(descriptor).st_mode
         if not stat.S_ISREG(mode):
             os.close(descriptor)
@@ -100,8 +97,7 @@ class FileView:
         return None
 
     def _entries(self, path: str) -> list[tuple[str, bool]]:
-        with parent_of(self.access.source(path)) as (folder, name):
-            descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+        descriptor = open_exactly(self.access.source(path), os.O_RDONLY | os.O_DIRECTORY)
         try:
             with os.scandir(descriptor) as entries:
                 return sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries)

@@ -16,12 +16,13 @@ from clai_tui.tools.base import Arguments, Caller, Denied, Output, Tool, ToolErr
 from clai_tui.tools.shell_output import ShellOutput
 
 UNSANDBOXED = "[unsandboxed: this ran on the host]"
+LONGEST_TIMEOUT = 1800
 _LONGEST_COMMAND = 128 * 1024 - 1  # the kernel's limit on one argument
 
 
 class ShellCommand(Arguments, frozen=True):
     command: Annotated[str, Meta(min_length=1)]
-    timeout: Annotated[float, Meta(description="In seconds.", gt=0, le=1800)] = 300
+    timeout: Annotated[float, Meta(description="In seconds.", gt=0, le=LONGEST_TIMEOUT)] = 300
     max_output: Annotated[int, Meta(description="In characters.", ge=100, le=200_000)] = 20_000
 
 

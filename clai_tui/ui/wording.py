@@ -41,10 +41,6 @@ def short_number(number: int) -> str:
     return str(number)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def origin(run: Run) -> str:
     if run.trigger == "schedule":
         return f"schedule {run.schedule}"

@@ -7,6 +7,7 @@ from clai_tui.config import workspaces
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.events import TranscriptPage
+from clai_tui.protocol.messages import LARGEST_IMAGE
 from clai_tui.protocol.runs import MAIN_AGENT, Run, Transcript, UsageRow
 from clai_tui.runtime.model_choice import choose_model, working_home
 from clai_tui.server.context import Context
@@ -14,7 +15,6 @@ from clai_tui.store.runs import Job
 
 _DEFAULT_WORKSPACE = "default"
 _LONGEST_PROMPT = 4_000_000
-_LARGEST_IMAGE = 10 << 20
 
 
 def start_run(context: Context, command: commands.StartRun) -> Run:
@@ -97,5 +97,5 @@ def _check_prompt(command: commands.StartRun) -> None:
         raise UsageError("The prompt is empty.")
     if len(command.prompt) > _LONGEST_PROMPT:
         raise UsageError(f"The prompt is over {_LONGEST_PROMPT:,} characters. Give the agent a file instead.")
-    if any(len(image.data) > _LARGEST_IMAGE for image in command.images):
+    if any(len(image.data) > LARGEST_IMAGE for image in command.images):
         raise UsageError("An image is over 10 MB.")

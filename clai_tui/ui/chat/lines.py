@@ -7,9 +7,10 @@ import msgspec
 from rich.text import Text
 
 from clai_tui.protocol.messages import ToolCall, ToolResult
+from clai_tui.protocol.plain_text import count
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.look import MARKS, Mark, fit, line, outcome
-from clai_tui.ui.wording import count, origin, spend
+from clai_tui.ui.wording import origin, spend
 
 _SUBJECTS = ("command", "task", "pattern", "path", "url", "query", "question", "host", "summary", "name")
 

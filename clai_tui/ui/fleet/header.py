@@ -4,11 +4,11 @@ from rich.text import Text
 from textual.widget import Widget
 
 from clai_tui.protocol.errors import Unavailable
-from clai_tui.protocol.plain_text import one_line
+from clai_tui.protocol.plain_text import count, one_line
 from clai_tui.ui.actions import key_for
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import MARKS, fit, line
-from clai_tui.ui.wording import count, spend
+from clai_tui.ui.wording import spend
 
 _MOST_PROBLEMS = 3
 
