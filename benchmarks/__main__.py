@@ -2,12 +2,18 @@
 
 import os
 import platform
+from importlib import import_module
+from pathlib import Path
 
 import click
 
 from benchmarks.rig import Failed
-from benchmarks.scenarios import SCENARIOS
 from clai_tui.protocol.errors import ClaiError
+
+MODULES = [
+    import_module(f"benchmarks.{file.stem}") for file in sorted(Path(__file__).parent.glob("[!_]*.py"))
+]
+SCENARIOS = {name: run for module in MODULES for name, run in getattr(module, "SCENARIOS", {}).items()}
 
 
 @click.command(help=__doc__)

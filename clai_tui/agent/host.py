@@ -21,6 +21,12 @@ class Host(Protocol):
     def take_messages(self) -> list[Message]:
         """The whole chat at first, then what was recorded since the last call."""
 
+    async def before_reply(self) -> None:
+        """Record what has come for the model since its last step."""
+
+    async def prolong(self) -> bool:
+        """After the final reply: True if a message was recorded that needs another."""
+
     def caller(self, call: ToolCall) -> RecordedCaller: ...
 
     def model_step(self, provider: str) -> AbstractAsyncContextManager[Provider]:

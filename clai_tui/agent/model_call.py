@@ -8,8 +8,8 @@ import anyio
 from clai_tui.agent.ending import Ending, RunEnded
 from clai_tui.agent.host import Host
 from clai_tui.config.models.values import ModelName
-from clai_tui.protocol.messages import Message, ToolCall
-from clai_tui.providers.base import ModelRequest, ProviderError, ToolSpec
+from clai_tui.protocol.messages import Message, ToolCall, ToolSpec
+from clai_tui.providers.base import ModelRequest, ProviderError
 from clai_tui.store.runs import Plan
 
 _LONGEST_BACKOFF = 60

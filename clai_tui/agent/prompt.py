@@ -1,6 +1,6 @@
 """The system prompt and tool descriptions. They change at most daily, so that prompt caches hold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
 from typing import Any
@@ -9,8 +9,8 @@ import msgspec
 
 from clai_tui.config.agents import Agent
 from clai_tui.config.models.agent import AgentSettings
+from clai_tui.protocol.messages import ToolSpec
 from clai_tui.protocol.runs import MAIN_AGENT
-from clai_tui.providers.base import ToolSpec
 from clai_tui.tools.base import Tool
 
 _CONDUCT = """\
@@ -27,7 +27,9 @@ _NETWORK = {
 }
 
 
-def system_prompt(agent: Agent, delegates: Mapping[str, AgentSettings], today: date) -> str:
+def system_prompt(
+    agent: Agent, delegates: Mapping[str, AgentSettings], today: date, briefings: Sequence[str] = ()
+) -> str:
     role = "the main agent" if agent.name == MAIN_AGENT else f'the teammate "{agent.name}"'
     sections = [
         f'You are {role} of the workspace "{agent.workspace}" in clai.\n{_CONDUCT}',
@@ -38,7 +40,7 @@ def system_prompt(agent: Agent, delegates: Mapping[str, AgentSettings], today: d
         sections.append("\n".join(["Teammates you can delegate to:", *lines]))
     if agent.settings.instructions:
         sections.append(f"The operator's instructions:\n{agent.settings.instructions}")
-    return "\n\n".join([*sections, f"Today is {today:%A, %Y-%m-%d}."])
+    return "\n\n".join([*sections, *filter(None, briefings), f"Today is {today:%A, %Y-%m-%d}."])
 
 
 def _access(agent: Agent) -> str:

@@ -21,7 +21,7 @@ class Turn:
         self._gate = gate
         self._run = host.run.id
         tools = [tool_spec(gate.tools[name]) for name in plan.tools if name in gate.tools]
-        self._model = ModelCaller(host, plan, tools)
+        self._model = ModelCaller(host, plan, [*tools, *plan.offered])
         self._history: list[Message] = []
         self._repetition = Repetition()
         self._last_text = ""
@@ -33,11 +33,12 @@ class Turn:
             self._last_text = next((m.text for m in reversed(replies) if m.text.strip()), self._last_text)
             if replies:
                 reply = replies[-1]
-                if reply.stop == "refusal" or not (reply.calls or reply.stop == "pause"):
+                if reply.stop == "refusal" or not await self._goes_on(reply, fresh):
                     return self._ending(reply)
                 answered = {result.call for message in fresh for result in message.results}
                 await self._execute([call for call in reply.calls if call.id not in answered])
-                fresh += self._host.take_messages()
+            await self._host.before_reply()
+            fresh += self._host.take_messages()
             steps = for_model(fresh)
             self._history += steps
             self._repetition.add(message for message in steps if message.run == self._run)
@@ -45,6 +46,10 @@ class Turn:
                 error = f"Stopped: the agent made the same calls {REPEATS} times, with the same results."
                 return Ending("failed", error, self._last_text)
             await self._model.record_next_reply(self._history)
+
+    async def _goes_on(self, reply: Message, fresh: list[Message]) -> bool:
+        written_to = any(message.role == "user" and message.id > reply.id for message in fresh)
+        return bool(reply.calls) or reply.stop == "pause" or written_to or await self._host.prolong()
 
     async def _execute(self, calls: list[ToolCall]) -> None:
         for concurrent, neighbours in groupby(calls, self._is_concurrent):

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -14,15 +15,24 @@ INTERRUPTED = 130
 
 # For each section of the help: the modules, and the commands that each defines.
 _SECTIONS = {
-    "Runs": {"run": "run", "runs": "runs show wait cancel", "watch": "watch"},
+    "Runs": {
+        "run": "run",
+        "runs": "runs show wait cancel",
+        "watch": "watch",
+        "chats": "chat",
+        "tasks": "task",
+        "pipelines": "pipeline",
+    },
     "Inbox": {"inbox": "inbox approve deny answer"},
     "Workspaces": {
         "workspaces": "new ls seen rm",
+        "moving": "fork export import",
         "agents": "agent",
         "grants": "grant revoke",
         "schedules": "schedule",
     },
     "Models and keys": {"providers": "provider", "secrets": "secret"},
+    "Tools and the API": {"skills": "skill", "mcp": "mcp", "api": "api"},
     "Records": {"records": "usage audit backup"},
     "The runtime": {"runtime": "start stop status", "serve": "serve", "service": "service"},
     "Checks and a tour": {"health": "check doctor notify", "demo": "demo"},
@@ -36,7 +46,8 @@ _MODULES = {
 
 
 def _load(name: str) -> click.Command:
-    command: click.Command = getattr(import_module(f"clai_tui.cli.{_MODULES[name]}"), name)
+    attribute = f"{name}_" if iskeyword(name) else name
+    command: click.Command = getattr(import_module(f"clai_tui.cli.{_MODULES[name]}"), attribute)
     return command
 
 

@@ -31,7 +31,7 @@ def team_of(workspace: WorkspaceSettings, library: Mapping[str, AgentSettings]) 
         if member.enabled and name in library:
             instructions = "\n\n".join(filter(None, (library[name].instructions, member.context)))
             team[name] = structs.replace(with_grants(library[name], member), instructions=instructions)
-    return team
+    return {name: with_grants(agent, Grants(mcp=workspace.mcp)) for name, agent in team.items()}
 
 
 def delegates_of(name: str, team: Mapping[str, AgentSettings]) -> list[str]:

@@ -33,12 +33,7 @@ _SWITCHES = {
     **dict.fromkeys(("false", "no", "off", "0"), "false"),
 }
 _UNSUPPORTED = {
-    "mcp": "MCP servers",
-    "skills": "skills",
     "memory": "long-term memory",
-    "routes": "routes",
-    "pipeline": "pipelines",
-    "pipelines": "pipelines",
     "hosts": "remote hosts",
 }
 

@@ -17,6 +17,8 @@ _ADDED = {
     "allow_hosts": "may reach the host {}",
     "env": "gets the variable {}",
     "secrets": "gets the secret {}",
+    "mcp": "may use the MCP server {}",
+    "skills": "gets the skill {}",
     "allow": "may run {} without asking",
 }
 _DROPPED = {
@@ -62,6 +64,7 @@ def _quoted(value: object) -> str:
 
 def _workspace_grants(old: WorkspaceSettings, new: WorkspaceSettings) -> Iterator[str]:
     yield from (f"the main agent {grant}" for grant in agent_widening(old.agent, new.agent))
+    yield from (f"every agent {grant}" for grant in _list_grants(Grants(mcp=old.mcp), Grants(mcp=new.mcp)))
     for name, member in new.team.items():
         before = old.team.get(name)
         if not member.enabled:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
@@ -17,6 +17,9 @@ Limit = Annotated[int, Meta(ge=1, le=100_000)]
 
 
 class Call(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    access: ClassVar[Literal["read", "run", "admin"]] = "admin"
+    """The least that a token must allow."""
+
     @classmethod
     def route(cls) -> str:
         return "/v1/" + re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
@@ -114,6 +117,7 @@ class CreateWorkspace(Command[fleet.Card], frozen=True):
     instructions: str | None = None
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
+    template: str | None = None
 
 
 class RemoveWorkspace(Command[str], frozen=True):
@@ -231,6 +235,8 @@ class StartRun(Command[Run], frozen=True):
     reply_to: str | None = None
     images: tuple[Image, ...] = ()
     unattended: bool = False
+    chat: str | None = None
+    """Write to this chat, and make it the current one."""
 
 
 class WaitRun(Command[Run], frozen=True):

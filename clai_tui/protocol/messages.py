@@ -61,6 +61,14 @@ class ToolResult(_Part, frozen=True, tag="tool_result"):
     images: tuple[Image, ...] = ()
 
 
+class ToolSpec(Struct, frozen=True):
+    """A tool as a model is told of it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
 Part = Text | Image | Thinking | Opaque | ToolCall | ToolResult
 
 Role = Literal["user", "assistant", "tool", "command", "notice"]

@@ -14,7 +14,7 @@ RunStatus = Literal[
 ]
 UNFINISHED: tuple[RunStatus, ...] = ("queued", "running", "waiting")
 
-Trigger = Literal["chat", "schedule", "delegate"]
+Trigger = Literal["chat", "schedule", "delegate", "pipeline"]
 ReportStatus = Literal["quiet", "done", "alert", "blocked", "failed"]
 
 Outcome = RunStatus | Literal["quiet", "alert"]
@@ -59,6 +59,8 @@ class Run(Struct, frozen=True, kw_only=True):
     report: Report | None = None
     trigger: Trigger = "chat"
     model: str | None = None
+    model_rule: str | None = None
+    """The rule that chose the model, in words."""
     created_at: datetime
     started_at: datetime | None = None
     finished_at: datetime | None = None
@@ -73,6 +75,9 @@ class Run(Struct, frozen=True, kw_only=True):
     schedule: str | None = None
     slot: datetime | None = None
     """When the schedule was due."""
+    pipeline: str | None = None
+    step: str | None = None
+    """For a pipeline's step, its name."""
     count: int = 1
     """How many skipped or missed slots this record stands for."""
     parent: str | None = None

@@ -1,22 +1,16 @@
 """The one Protocol that every model is used through."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from clai_tui.config.models.agent import Effort
 from clai_tui.protocol.fleet import ModelInfo
-from clai_tui.protocol.messages import Message, Part
+from clai_tui.protocol.messages import Message, Part, ToolSpec
 from clai_tui.protocol.runs import Usage
 
 ErrorKind = Literal["auth", "billing", "rate_limit", "server", "network", "stall", "context", "request"]
-
-
-class ToolSpec(Struct, frozen=True):
-    name: str
-    description: str
-    parameters: dict[str, Any]
 
 
 class ModelRequest(Struct, frozen=True, kw_only=True):

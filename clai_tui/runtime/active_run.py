@@ -21,7 +21,7 @@ from clai_tui.protocol.messages import Message, Text, ToolCall, ToolResult
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Provider, ProviderError, Reply
-from clai_tui.runtime.model_choice import choose_model, provider_settings, why_stopped
+from clai_tui.runtime.model_choice import Choice, choose_model, provider_settings, why_stopped
 from clai_tui.runtime.run_caller import RunCaller
 from clai_tui.runtime.run_record import RunRecord
 from clai_tui.runtime.services import Services
@@ -104,6 +104,12 @@ class ActiveRun:
             await self._journal.persist(lambda: self.record.add_message("command", (call,), shown=shown))
         return await self.services.gate.execute(call, RunCaller(self, call, shown))
 
+    def mark_started(self, **details: str) -> None:
+        run = self.run
+        if run.status == "queued" or details:
+            started_at = run.started_at or self._journal.clock.now()
+            self._journal.update_run(run.id, status="running", started_at=started_at, **details)
+
     async def may_work(self) -> None:
         if cause := self._why_stopped():
             self.record.remark(f"On hold: {cause}")
@@ -116,6 +122,16 @@ class ActiveRun:
     def take_messages(self) -> list[Message]:
         messages, self.record.unread = self.record.unread, []
         return messages
+
+    async def before_reply(self) -> None:
+        for feature in self.services.features:
+            await feature.before_reply(self)
+
+    async def prolong(self) -> bool:
+        for feature in self.services.features:
+            if await feature.prolong(self):
+                return True
+        return False
 
     def caller(self, call: ToolCall) -> RunCaller:
         return RunCaller(self, call)
@@ -166,14 +182,19 @@ class ActiveRun:
         if self.job.plan is None:
             prompt: str | Ending = self.job.prompt
             if self.job.schedule:
-                await self._journal.persist(self._mark_started)
+                await self._journal.persist(self.mark_started)
                 prompt = await preflight(self) if preflight else prompt
             if isinstance(prompt, Ending):
                 return prompt
             if self.job.command:
                 return _command_ending(await self.run_command(self.job.command, "command", shown=True))
-            plan, text = self._plan(), self.services.masker().mask(prompt)
-            await self._journal.persist(lambda: self._begin_turn(text, plan))
+            text = self.services.masker().mask(prompt)
+            for feature in self.services.features:
+                if ending := await feature.take_over(self, text):
+                    return ending
+            choice = choose_model(self.services.config.home(), self.agent.settings, self.job.model, text)
+            plan = await self._plan(choice.model)
+            await self._journal.persist(lambda: self._begin_turn(text, plan, choice))
         else:
             plan, run = self.job.plan, self.record.id
             need = self.services.budgets.reached(run)
@@ -181,29 +202,26 @@ class ActiveRun:
         self.record.unread = self._store.messages.of_chat(self.run.chat)
         return await Turn(self, self.services.gate, plan).drive()
 
-    def _plan(self) -> Plan:
+    async def _plan(self, model: str) -> Plan:
         agent, workspace = self.agent, self.services.config.workspace(self.job.workspace)
         settings = agent.settings
-        model = choose_model(self.services.config.home(), settings, self.job.model)
+        features = self.services.features
+        briefings = [await feature.brief(self) for feature in features]
+        offered = [spec for feature in features for spec in await feature.offer_tools(self)]
         delegates = {name: workspace.team[name] for name in delegates_of(agent.name, workspace.team)}
         today = self._journal.clock.now().astimezone(workspace.zone).date()
         return Plan(
             models=tuple(dict.fromkeys((model, *settings.fallback_models))),
-            system=system_prompt(agent, delegates, today),
+            system=system_prompt(agent, delegates, today, briefings),
             tools=tuple(self.services.gate.offered_to(agent)),
             effort=settings.effort,
             thinking=settings.thinking,
             max_output_tokens=settings.max_output_tokens,
+            offered=tuple(offered),
         )
 
-    def _mark_started(self, model: str | None = None) -> None:
-        run = self.run
-        if run.status == "queued" or model:
-            started_at = run.started_at or self._journal.clock.now()
-            self._journal.update_run(run.id, status="running", started_at=started_at, model=model)
-
-    def _begin_turn(self, prompt: str, plan: Plan) -> None:
-        self._mark_started(plan.models[0])
+    def _begin_turn(self, prompt: str, plan: Plan, choice: Choice) -> None:
+        self.mark_started(model=choice.model, model_rule=choice.rule)
         self.record.add_message("user", (Text(prompt), *self.job.images))
         if problem := self.services.config.home_problem():
             self.notice(f"This run uses the last good settings. {problem}")

@@ -32,6 +32,8 @@ async def diagnose(runtime: Runtime) -> list[Finding]:
     if not home.default_model:
         findings.append(Finding("model", "warning", "There is no default model.", "Run `clai provider add`."))
     findings += [await _provider(runtime, name, settings) for name, settings in home.providers.items()]
+    for feature in runtime.services.features:
+        findings += await feature.diagnose()
     if problem := runtime.notifier.problem:
         findings.append(Finding("alerts", "error", problem, "Run `clai notify test`."))
     elif not home.notify.urls:

@@ -1,11 +1,18 @@
 """Whether a model may be used at all, and which one a turn uses."""
 
+from typing import NamedTuple
+
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.models.agent import AgentSettings
 from clai_tui.config.models.home import HomeSettings
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.models.values import ModelName
 from clai_tui.protocol.errors import NotFound, UsageError
+
+
+class Choice(NamedTuple):
+    model: str
+    rule: str
 
 
 def why_stopped(config: LiveConfig, workspace: str | None = None) -> str | None:
@@ -32,11 +39,11 @@ def preferred_model(home: HomeSettings, agent: AgentSettings, explicit: str | No
     return explicit or agent.model or home.default_model
 
 
-def choose_model(home: HomeSettings, agent: AgentSettings, explicit: str | None) -> str:
+def choose_model(home: HomeSettings, agent: AgentSettings, explicit: str | None, prompt: str) -> Choice:
     if not (model := preferred_model(home, agent, explicit)):
         raise UsageError("No model is set. Run `clai` or `clai provider add` to connect one.")
     try:
         provider_settings(home, ModelName.parse(model).provider)
     except ValueError as error:
         raise UsageError(str(error)) from error
-    return model
+    return Choice(model, "chosen" if explicit else "the agent's model" if agent.model else "default_model")

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 import anyio
 from anyio.abc import TaskStatus
@@ -17,16 +18,22 @@ from clai_tui.runtime.alerts.notifier import Notifier
 from clai_tui.runtime.budgets import Budgets
 from clai_tui.runtime.bus import Bus
 from clai_tui.runtime.cards import Cards
+from clai_tui.runtime.chats import Chats
 from clai_tui.runtime.clock import Clock
+from clai_tui.runtime.compaction import Compaction
+from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.fleet import Fleet
 from clai_tui.runtime.inbox import Inbox
 from clai_tui.runtime.journal import DiskFull, Journal
 from clai_tui.runtime.known_secrets import KnownSecrets
+from clai_tui.runtime.mcp import Mcp
+from clai_tui.runtime.pipelines import Pipelines
 from clai_tui.runtime.provider_slots import ProviderSlots
 from clai_tui.runtime.retention import enforce_retention
 from clai_tui.runtime.schedules.scheduler import Scheduler
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.signal import Signal
+from clai_tui.runtime.skills import Skills
 from clai_tui.runtime.steps import Steps
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.runtime.team import Tasks
@@ -41,9 +48,9 @@ from clai_tui.tools.questions import AskUser
 from clai_tui.tools.report import ReportTool
 from clai_tui.tools.schedules import schedule_tools
 from clai_tui.tools.shell import Bash
-from clai_tui.tools.team import Delegate
 from clai_tui.tools.web import web_tools
 
+F = TypeVar("F", bound=Feature)
 _POLL_SECONDS = 0.02
 _REVIVE_SECONDS = 5
 log = logging.getLogger(__name__)
@@ -76,6 +83,11 @@ class Runtime:
             drafts=self.transcripts.drafts,
             steps=Steps(),
             gate=Gate(),
+            sandbox=self.sandbox,
+            secrets=self.secrets,
+            lookup=self.known_secrets.lookup,
+            alert=lambda *alert: self.notifier.alert(*alert),
+            changed=lambda workspace: self.fleet.touch(workspace),
         )
         self.supervisor = Supervisor(self.services)
         self.notifier = Notifier(journal, config, self.secrets, masker, clock)
@@ -97,12 +109,17 @@ class Runtime:
             Bash(self.sandbox),
             *file_tools(self.sandbox),
             *web_tools(lambda: config.home().search, self.known_secrets.lookup),
-            Delegate(Tasks(journal, config, self.supervisor)),
             AskUser(),
             RequestAccess(self.sandbox),
             *schedule_tools(config, self.scheduler.infos),
             ReportTool(self._save_report),
         )
+        self.tasks = self._add(Tasks)
+        self.pipelines = self._add(Pipelines)
+        self.chats = self._add(Chats)
+        self.compaction = self._add(Compaction)
+        self.skills = self._add(Skills)
+        self.mcp = self._add(Mcp)
 
     async def serve(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Until cancelled. Unfinished runs stay unfinished, for the next runtime."""
@@ -122,6 +139,7 @@ class Runtime:
                     "fleet view": self.fleet.serve,
                     "settings watcher": self.config.watch,
                     "retention": partial(enforce_retention, self.journal, self.config),
+                    **{f"{type(f).__name__} service": f.serve for f in self.services.features},
                 }
                 for name, part in background.items():
                     parts.start_soon(self._keep_alive, name, part)
@@ -148,6 +166,10 @@ class Runtime:
         ):
             await anyio.sleep(_POLL_SECONDS)
 
+    def _add(self, make: Callable[[Services, Supervisor], F]) -> F:
+        self.services.features.append(feature := make(self.services, self.supervisor))
+        return feature
+
     async def _keep_alive(self, name: str, part: Callable[[], Awaitable[None]]) -> None:
         """Nobody is there to restart the runtime, so a fault in one part must not end it."""
         while True:
@@ -173,7 +195,12 @@ class Runtime:
 
     def _problems(self) -> list[str | None]:
         parts = (self.journal, self.secrets, self.sandbox, self.notifier)
-        return [self.config.home_problem(), *(part.problem for part in parts), *self._failed_parts.values()]
+        return [
+            self.config.home_problem(),
+            *(part.problem for part in parts),
+            *(feature.problem for feature in self.services.features),
+            *self._failed_parts.values(),
+        ]
 
     def _settings_changed(self, workspace: str | None) -> None:
         self.services.config_changed.fire()

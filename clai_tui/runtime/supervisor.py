@@ -108,6 +108,8 @@ class Supervisor:
             unattended=job.unattended,
             schedule=job.schedule,
             slot=job.slot,
+            pipeline=job.pipeline,
+            step=job.step,
             parent=job.parent,
             call=job.call,
             created_at=self._journal.clock.now(),

@@ -1,21 +1,23 @@
 """Helpers' tasks are runs of their own, tied to the call that delegated them."""
 
 from clai_tui.config.agents import Agent, delegates_of
-from clai_tui.config.live import LiveConfig
 from clai_tui.protocol.runs import Run
-from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.store.runs import Job
+from clai_tui.tools.team import Delegate
 
 
-class Tasks:
+class Tasks(Feature):
     """See `Team`."""
 
-    def __init__(self, journal: Journal, config: LiveConfig, supervisor: Supervisor) -> None:
-        self._journal = journal
-        self._runs = journal.store.runs
-        self._config = config
+    def __init__(self, services: Services, supervisor: Supervisor) -> None:
+        self._journal = services.journal
+        self._runs = services.journal.store.runs
+        self._config = services.config
         self._supervisor = supervisor
+        services.gate.add(Delegate(self))
 
     def delegates(self, agent: Agent) -> list[str]:
         return delegates_of(agent.name, self._config.workspace(agent.workspace).team)

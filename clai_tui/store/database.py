@@ -10,8 +10,9 @@ from clai_tui.protocol.errors import ClaiError, UsageError
 
 
 def migrations() -> list[str]:
-    """Script N takes format version N to N + 1. A released script never changes."""
-    return [Path(__file__).with_name("schema.sql").read_text()]
+    """The files of `formats/N` take the format before it to version N. A released folder never changes."""
+    versions = sorted(Path(__file__).with_name("formats").glob("[0-9]*"), key=lambda folder: int(folder.name))
+    return ["\n".join(file.read_text() for file in sorted(folder.glob("*.sql"))) for folder in versions]
 
 
 def open_database(path: Path, scripts: Sequence[str]) -> sqlite3.Connection:

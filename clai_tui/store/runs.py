@@ -9,7 +9,7 @@ import msgspec
 
 from clai_tui.config.models.agent import Effort
 from clai_tui.protocol.errors import NotFound
-from clai_tui.protocol.messages import Image
+from clai_tui.protocol.messages import Image, ToolSpec
 from clai_tui.protocol.runs import MAIN_AGENT, Run, Trigger
 from clai_tui.store.table import Table, matching
 
@@ -24,6 +24,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     effort: Effort | None
     thinking: Literal["adaptive", "off"] | None
     max_output_tokens: int | None
+    offered: tuple[ToolSpec, ...] = ()
+    """Tools that features offered, besides the gate's own."""
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -43,6 +45,11 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     check: str | None = None
     command: str | None = None
     """Run this instead of a model."""
+    pipeline: str | None = None
+    """Run this pipeline, with the prompt as its input."""
+    step: str | None = None
+    compact: bool = False
+    """Summarise the chat instead of answering; the prompt says what to keep."""
     timeout: float | None = None
     parent: str | None = None
     call: str | None = None

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from clai_tui.config.models.provider import ProviderSettings
-from clai_tui.protocol.messages import Image, ToolResult
-from clai_tui.providers.base import ProviderError, ToolSpec
+from clai_tui.protocol.messages import Image, ToolResult, ToolSpec
+from clai_tui.providers.base import ProviderError
 from clai_tui.providers.pool import Providers
 from tests.support.streams import KINDS, Asker, message, stored, text_of
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from clai_tui.protocol.messages import Image, Thinking, ToolCall, ToolResult
-from clai_tui.providers.base import ProviderError, ToolSpec
+from clai_tui.protocol.messages import Image, Thinking, ToolCall, ToolResult, ToolSpec
+from clai_tui.providers.base import ProviderError
 from tests.support.model import http_error
 from tests.support.streams import block, calls_of, claude, message, ok, sse, stored, text_block, text_of
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from clai_tui.demo.scripted_model import Raw
-from clai_tui.protocol.messages import Image, ToolCall, ToolResult
-from clai_tui.providers.base import ProviderError, ToolSpec
+from clai_tui.protocol.messages import Image, ToolCall, ToolResult, ToolSpec
+from clai_tui.providers.base import ProviderError
 from tests.support.model import http_error
 from tests.support.streams import calls_of, chat, delta, message, sse, stored, text_of, thinking_of
 

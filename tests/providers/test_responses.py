@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from clai_tui.protocol.messages import ToolResult
-from clai_tui.providers.base import ProviderError, ToolSpec
+from clai_tui.protocol.messages import ToolResult, ToolSpec
+from clai_tui.providers.base import ProviderError
 from tests.support.model import http_error
 from tests.support.streams import (
     calls_of,

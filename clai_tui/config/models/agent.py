@@ -20,6 +20,8 @@ class Grants(Settings, frozen=True):
     """Variables of the runtime's environment that the shell gets."""
     secrets: tuple[str, ...] = ()
     """Stored secrets that the shell gets, as variables of the same name."""
+    mcp: tuple[str, ...] = ()
+    skills: tuple[str, ...] = ()
 
 
 class AgentSettings(Grants, frozen=True):

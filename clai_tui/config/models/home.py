@@ -2,7 +2,13 @@
 
 from typing import Literal
 
+from clai_tui.config.models.api import ApiSettings
+from clai_tui.config.models.mcp import McpServer
+from clai_tui.config.models.pipelines import Step
 from clai_tui.config.models.provider import ProviderSettings
+from clai_tui.config.models.routes import Route
+from clai_tui.config.models.side_jobs import SideJobs
+from clai_tui.config.models.skills import SkillSource
 from clai_tui.config.models.values import Duration, Settings
 from clai_tui.config.models.workspace import DayBudget
 
@@ -29,6 +35,12 @@ class HomeSettings(Settings, frozen=True):
     request_timeout: Duration = Duration(86400)
     keep_history: Duration | None = None
     providers: dict[str, ProviderSettings] = {}
+    routes: tuple[Route, ...] = ()
+    side_jobs: SideJobs = SideJobs()
+    pipelines: dict[str, tuple[Step, ...]] = {}
+    skill_sources: dict[str, SkillSource] = {}
+    mcp: dict[str, McpServer] = {}
+    api: ApiSettings = ApiSettings()
     budget: DayBudget = DayBudget()
     notify: NotifySettings = NotifySettings()
     search: SearchSettings = SearchSettings()

@@ -21,6 +21,7 @@ class ScheduleSettings(Settings, frozen=True):
     """`WORKSPACE` or `WORKSPACE/SCHEDULE`."""
     prompt: str = ""
     command: str | None = None
+    pipeline: str | None = None
     check: str | None = None
     agent: str | None = None
     model: str | None = None

@@ -25,6 +25,9 @@ class Budget(DayBudget, frozen=True):
 class WorkspaceSettings(Settings, frozen=True):
     title: str = ""
     timezone: str | None = None
+    mcp: tuple[str, ...] = ()
+    """Servers for every agent here."""
+    max_chats: Annotated[int, Meta(ge=1)] | None = None
     agent: AgentSettings = AgentSettings()
     team: dict[str, TeamMember] = {}
     schedules: dict[str, ScheduleSettings] = {}

@@ -33,7 +33,7 @@ def start_run(context: Context, command: commands.StartRun) -> Run:
         workspaces.create(runtime.config, commands.CreateWorkspace(name))
         workspace = runtime.config.workspace(name)
     agent = replied.agent if replied and replied.agent in workspace.team else MAIN_AGENT
-    choose_model(working_home(runtime.config, name), workspace.team[agent], command.model)
+    choose_model(working_home(runtime.config, name), workspace.team[agent], command.model, command.prompt)
     with runtime.journal.transaction():
         job = Job(
             workspace=name,

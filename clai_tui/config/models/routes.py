@@ -1,0 +1,8 @@
+"""`[[routes]]` in config.toml."""
+
+from clai_tui.config.models.values import Settings
+
+
+class Route(Settings, frozen=True):
+    match: str
+    model: str

@@ -1,0 +1,63 @@
+"""MCP servers that agents use."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from clai_tui.protocol.commands import Command
+from clai_tui.protocol.messages import Image
+
+
+class McpToolInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    """As agents are offered it: `SERVER__TOOL`."""
+    tool: str
+    """As its server names it."""
+    description: str
+    parameters: dict[str, Any]
+    destructive: bool = False
+    problem: str | None = None
+    """Why it is not offered."""
+
+
+class McpServerInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    transport: Literal["stdio", "http", "sse"]
+    target: str
+    """The command line or URL as written, so without secrets."""
+    state: Literal["idle", "connected", "needs_login", "failed", "disabled"]
+    detail: str = ""
+    sandbox: bool
+    network: str
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    used_by: tuple[str, ...] = ()
+    """`WORKSPACE/AGENT`."""
+    tools: tuple[McpToolInfo, ...] = ()
+
+
+class McpResult(Struct, frozen=True, kw_only=True):
+    text: str
+    is_error: bool = False
+    structured: Any = None
+    images: tuple[Image, ...] = ()
+
+
+class ListMcpServers(Command[list[McpServerInfo]], frozen=True):
+    """Each server's health and tools. Without `connect`, as last seen."""
+
+    access = "read"
+
+    server: str | None = None
+    connect: bool = True
+
+
+class CallMcpTool(Command[McpResult], frozen=True):
+    """Call `SERVER__TOOL` as the operator."""
+
+    tool: str
+    arguments: dict[str, Any] | None = None
+
+
+class GetMcpLog(Command[str], frozen=True):
+    server: str

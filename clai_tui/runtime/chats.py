@@ -1,0 +1,11 @@
+"""A workspace's chats."""
+
+from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.services import Services
+from clai_tui.runtime.supervisor import Supervisor
+
+
+class Chats(Feature):
+    def __init__(self, services: Services, supervisor: Supervisor) -> None:
+        self._services = services
+        self._supervisor = supervisor
