@@ -19,7 +19,7 @@ def check_all(paths: Paths) -> list[ConfigError]:
         elif not is_name(file.stem):
             errors.append(ConfigError(file, None, f"this file's name cannot name an agent; {NAME_RULE}"))
         else:
-            errors += config.agents.errors(file.stem, config.providers)
+            errors += config.agents.errors(file.stem, config.last_good_home)
     for state in config.states.values():
         errors += state.errors
     errors += _misplaced_files(config)

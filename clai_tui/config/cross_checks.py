@@ -1,7 +1,7 @@
 """What the types cannot say: values that must name something, often in another file."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from zoneinfo import ZoneInfo, available_timezones
 
 from clai_tui.config.errors import KeyPath, closest, dotted, suggestion
@@ -16,16 +16,32 @@ from clai_tui.config.names import NAME_RULE, is_name, is_visible_entry
 from clai_tui.config.pasted_keys import KEY_ADVICE, is_variable_name
 from clai_tui.protocol.runs import MAIN_AGENT
 
-Providers = Collection[str] | None
+Home = HomeSettings | None
 """None while config.toml cannot say."""
+Providers = Home
 Schedules = Mapping[str, ScheduleSettings]
+_NAMED_TABLES = {
+    "providers": "a provider",
+    "mcp": "an MCP server",
+    "pipelines": "a pipeline",
+    "skill_sources": "a source of skills",
+}
 
 
 def home_mistakes(home: HomeSettings) -> Iterator[Mistake]:
-    yield from _model_mistakes(("default_model",), home.default_model, home.providers)
+    yield from _model_mistakes(("default_model",), home.default_model, home)
+    for position, route in enumerate(home.routes):
+        yield from _model_mistakes(("routes", position, "model"), route.model, home)
+    for job in home.side_jobs.__struct_fields__:
+        yield from _model_mistakes(("side_jobs", job, "model"), getattr(home.side_jobs, job).model, home)
+    for name, steps in home.pipelines.items():
+        for position, step in enumerate(steps):
+            yield from _model_mistakes(("pipelines", name, position, "model"), step.model, home)
+    for table, what in _NAMED_TABLES.items():
+        for name in getattr(home, table):
+            if not is_name(name):
+                yield (table, name), f'"{name}" cannot name {what}; {NAME_RULE}'
     for name, provider in home.providers.items():
-        if not is_name(name):
-            yield ("providers", name), f'"{name}" cannot name a provider; {NAME_RULE}'
         if provider.api_key_env and not is_variable_name(provider.api_key_env):
             path = ("providers", name, "api_key_env")
             yield path, f"{dotted(path)} must be the name of a variable; {KEY_ADVICE}"
@@ -34,30 +50,36 @@ def home_mistakes(home: HomeSettings) -> Iterator[Mistake]:
             yield (key,), f"{key} must be longer than zero"
 
 
-def agent_mistakes(agent: AgentSettings, providers: Providers, table: KeyPath = ()) -> Iterator[Mistake]:
-    yield from _model_mistakes((*table, "model"), agent.model, providers)
+def agent_mistakes(agent: AgentSettings, home: Home, table: KeyPath = ()) -> Iterator[Mistake]:
+    yield from _model_mistakes((*table, "model"), agent.model, home)
     for position, model in enumerate(agent.fallback_models):
-        yield from _model_mistakes((*table, "fallback_models", position), model, providers)
+        yield from _model_mistakes((*table, "fallback_models", position), model, home)
     yield from _list_mistakes(agent, table)
+    yield from _server_mistakes(table, agent.mcp, home)
 
 
-def workspace_mistakes(workspace: WorkspaceSettings, providers: Providers) -> Iterator[Mistake]:
+def workspace_mistakes(workspace: WorkspaceSettings, home: Home) -> Iterator[Mistake]:
     if workspace.timezone is not None:
         yield from _zone_mistakes(workspace.timezone)
-    yield from agent_mistakes(workspace.agent, providers, ("agent",))
+    yield from agent_mistakes(workspace.agent, home, ("agent",))
+    yield from _server_mistakes((), workspace.mcp, home)
     for name, member in workspace.team.items():
         if name == MAIN_AGENT:
             yield ("team", name), f'a teammate cannot be called "{name}"; that is the agent of [agent]'
         elif not is_name(name):
             yield ("team", name), f'"{name}" cannot name a teammate; {NAME_RULE}'
         yield from _list_mistakes(member, ("team", name))
+        yield from _server_mistakes(("team", name), member.mcp, home)
     for position, name in enumerate(workspace.agent.delegates or ()):
         if name not in workspace.team:
             yield ("agent", "delegates", position), _not_in_team("agent.delegates", name, workspace.team)
     for name, schedule in workspace.schedules.items():
         if not is_visible_entry(name):
             yield ("schedules", name), f'"{name}" cannot name a schedule; {NAME_RULE}'
-        yield from _model_mistakes(("schedules", name, "model"), schedule.model, providers)
+        yield from _model_mistakes(("schedules", name, "model"), schedule.model, home)
+        if home and (pipeline := schedule.pipeline):
+            path = ("schedules", name, "pipeline")
+            yield from _unknown(path, "pipeline", pipeline, home.pipelines, f"[[pipelines.{pipeline}]]")
         if schedule.agent is not None and schedule.agent != MAIN_AGENT:
             path = ("schedules", name, "agent")
             if schedule.agent not in workspace.team:
@@ -111,7 +133,7 @@ def _not_in_team(key: str, name: str, team: Collection[str]) -> str:
     return f'{key}: "{name}" is not in the team{suggestion(name, team, f"add [team.{name}]")}'
 
 
-def _model_mistakes(path: KeyPath, model: str | None, providers: Providers) -> Iterator[Mistake]:
+def _model_mistakes(path: KeyPath, model: str | None, home: Home) -> Iterator[Mistake]:
     if model is None:
         return
     try:
@@ -119,9 +141,20 @@ def _model_mistakes(path: KeyPath, model: str | None, providers: Providers) -> I
     except ValueError as error:
         yield path, f"{dotted(path)}: {error}"
         return
-    if providers is not None and provider not in providers:
-        hint = suggestion(provider, providers, f"add [providers.{provider}] to config.toml")
-        yield path, f'{dotted(path)}: there is no provider "{provider}"{hint}'
+    if home:
+        yield from _unknown(path, "provider", provider, home.providers, f"[providers.{provider}]")
+
+
+def _server_mistakes(table: KeyPath, servers: Sequence[str], home: Home) -> Iterator[Mistake]:
+    for position, name in enumerate(servers):
+        if home:
+            yield from _unknown((*table, "mcp", position), "MCP server", name, home.mcp, f"[mcp.{name}]")
+
+
+def _unknown(path: KeyPath, what: str, name: str, known: Collection[str], header: str) -> Iterator[Mistake]:
+    if name not in known:
+        hint = suggestion(name, known, f"add {header} to config.toml")
+        yield path, f'{dotted(path)}: there is no {what} "{name}"{hint}'
 
 
 def _zone_mistakes(name: str) -> Iterator[Mistake]:

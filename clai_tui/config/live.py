@@ -168,8 +168,8 @@ class LiveConfig:
         )
 
     @property
-    def providers(self) -> cross_checks.Providers:
-        return self._home.providers if self._home else None
+    def last_good_home(self) -> cross_checks.Home:
+        return self._home
 
     def adopted_folders(self) -> Iterable[tuple[str, str]]:
         states = self.states.values()
@@ -179,8 +179,8 @@ class LiveConfig:
         """What would stop the workspace if `document` were its file."""
         settings = document.settings
         after = cross_checks.after_mistakes(name, settings.schedules, self.states, self._schedules_of)
-        own = document.errors([*cross_checks.workspace_mistakes(settings, self.providers), *after])
-        return own + self.agents.team_errors(document, self.providers)
+        own = document.errors([*cross_checks.workspace_mistakes(settings, self.last_good_home), *after])
+        return own + self.agents.team_errors(document, self.last_good_home)
 
     def sync(self, names: Iterable[str], changed: Iterable[str] = (), home_changed: bool = False) -> None:
         """Reread config.toml and these workspaces where they changed, and tell the listeners."""

@@ -133,7 +133,7 @@ def _cross_check(config: "LiveConfig", file: SettingsFile, document: Document[An
         return document.errors(home_mistakes(document.settings))
     if file.kind == "agent":
         config.agents.refresh()
-        return document.errors(config.agents.mistakes(file.name, document, config.providers))
+        return document.errors(config.agents.mistakes(file.name, document, config.last_good_home))
     config.agents.refresh(teammates(document.settings))
     followed = [s.after.partition("/")[0] for s in document.settings.schedules.values() if s.after]
     config.sync(name for name in followed if name != file.name)

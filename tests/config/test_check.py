@@ -24,7 +24,7 @@ SCHEDULE = '[schedules.s]\nevery = "1h"\nprompt = "go"\n'
         ('[agent]\nread = [""]', 2, "empty"),
         ('[agent]\nblock = [\n"rm",\n"echo \'a"]', 4, "no closing quotation"),
         ('[agent]\nask = ["= echo \'a"]', 2, "no closing quotation"),
-        ('[agent]\nmcp = ["files"]', 2, "has no MCP servers"),
+        ('[agent]\nmcp = ["files"]', 2, 'no MCP server "files"'),
         ('[agent]\nsecrets = ["provider:local"]', 2, "names of variables"),
         ('[agent]\ndeny_hosts = ["https://example.com"]', 2, "one host an item"),
         ("[agent]\nmax_processes = 2", 2, "a whole number >= 8"),
