@@ -38,6 +38,7 @@ def _write_home(paths: Paths, logs: Path, model_url: str, jobs: list[script.Job]
     paths.create()
     provider = {"kind": "openai", "base_url": model_url, "prices": {"input": 0, "output": 0}}
     config = {"default_model": f"demo:{MODEL}", "background": False, "providers": {"demo": provider}}
+    config["skill_sources"] = {"default": {"enabled": False}}
     _write_toml(paths.config_file, config)
     reviewer = {"description": "Checks a finding against its source.", "instructions": "Count for yourself."}
     _write_toml(paths.agent_file("reviewer"), reviewer)

@@ -15,6 +15,7 @@ from clai_tui.client.connection import Client
 from clai_tui.config.paths import Paths
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import Unavailable
+from tests.support.forking import fork_runtime
 
 CLAI = Path(sys.executable).with_name("clai")
 PATIENCE = 60
@@ -44,6 +45,7 @@ class Home:
             "LANG": "C.UTF-8",
             "TZ": "UTC",
             "CLAI_NO_LOCAL_DISCOVERY": "1",
+            "CLAI_NO_DEFAULT_SKILLS": "1",
         }
         self.client = Client(self.paths)
         self._runtime = None
@@ -67,9 +69,8 @@ class Home:
         self.paths.agent_file(name).write_text(toml)
 
     def start(self):
-        serve = [sys.executable, "-m", "clai_tui.server.main"]
-        self._runtime = subprocess.Popen(serve, env=self.env, cwd=self.root, stdin=subprocess.DEVNULL)
-        until(lambda: self.pid or self._runtime.poll() is not None, "the runtime")
+        self._runtime = fork_runtime(self.env, self.root)
+        until(lambda: self.pid or not self._runtime.is_alive(), "the runtime")
         assert self.pid, "the runtime did not start"
         return self
 
@@ -88,7 +89,12 @@ class Home:
                 until(lambda: process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1)
         if self._runtime:
             self._runtime.kill()
-            self._runtime.wait()
+            self._runtime.join()
+
+    def exit_code(self):
+        """Of the runtime that `start` started, once it has ended."""
+        self._runtime.join(PATIENCE)
+        return self._runtime.exitcode
 
     def call(self, command):
         return self.client.call(command)
