@@ -68,7 +68,8 @@ class Runtime:
         masker = self.known_secrets.masker
         self.providers = Providers(self.secrets)
         self.sandbox = Sandbox(paths, lambda: [w.folder for w in config.known.values()], self.secrets.get)
-        bus, budgets = Bus(), Budgets(journal, config)
+        self.bus = bus = Bus()
+        budgets = Budgets(journal, config)
         self.transcripts = Transcripts(journal, bus)
         self.inbox = Inbox(journal, config, budgets, masker)
         self.services = Services(
