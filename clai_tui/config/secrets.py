@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import unicodedata
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -19,6 +20,10 @@ KEYRING = "the system keyring"
 KEYRING_SECONDS = 20
 """A locked keyring waits for a person, who may not be there."""
 LONGEST_SECRET = 64 * 1024
+_LOGIN = "login:"
+_TOKEN = re.compile(r'"(?:access_token|refresh_token|id_token|client_secret)":"([^"]+)"')
+_RETIRED_TOKENS = 32
+"""Tokens may rotate every hour for months, and each one that is masked costs time."""
 
 
 def clean_key(text: str) -> str:
@@ -51,22 +56,38 @@ class Secrets:
         self.file = paths.state / "secrets.json"
         self.problem: str | None = None
         """Why some secrets could not be loaded."""
+        self.on_login_change: Callable[[], None] = lambda: None
+        self._retired_tokens: deque[str] = deque(maxlen=_RETIRED_TOKENS)
         self._service = f"clai-tui:{paths.config}"
         self._values: dict[str, str] = {}
         self._stored = _Stored()
         self._lock = anyio.Lock()
 
     def get(self, name: str) -> str | None:
-        return self._values.get(name)
+        return None if name.startswith(_LOGIN) else self._values.get(name)
 
     def names(self) -> list[str]:
-        return sorted({*self._stored.values, *self._stored.in_keyring})
+        return sorted(n for n in {*self._stored.values, *self._stored.in_keyring} if not n.startswith(_LOGIN))
+
+    def logins(self) -> dict[str, str]:
+        """The OAuth records of MCP servers, as JSON. No setting can name them, so none can hand them out."""
+        return {n.removeprefix(_LOGIN): value for n, value in self._values.items() if n.startswith(_LOGIN)}
+
+    def login_tokens(self) -> list[str]:
+        """The current ones, and those lately replaced."""
+        return [*self._retired_tokens, *_TOKEN.findall("".join(self.logins().values()))]
+
+    async def keep_login(self, key: str, record: str | None) -> None:
+        before = _TOKEN.findall(self._values.get(_LOGIN + key, ""))
+        await (self._keep(_LOGIN + key, record) if record else self.delete(_LOGIN + key))
+        self._retired_tokens.extend(token for token in before if token not in (record or ""))
+        self.on_login_change()
 
     def in_keyring(self) -> list[str]:
         return sorted(self._stored.in_keyring)
 
     def values(self) -> Iterable[str]:
-        return tuple(self._values.values())
+        return (*self._values.values(), *self.login_tokens())
 
     async def load(self) -> None:
         """Never fails: what cannot be had is told in `problem`."""
@@ -81,7 +102,9 @@ class Secrets:
 
     async def store(self, name: str, value: str) -> str:
         """Returns where it is kept."""
-        value = _checked(name, value)
+        return await self._keep(name, _checked(name, value))
+
+    async def _keep(self, name: str, value: str) -> str:
         async with self._lock:
             stored = self._read()
             in_keyring = stored.use_keyring and await self._put_in_keyring(name, value)
@@ -184,8 +207,9 @@ def _checked(name: str, value: str) -> str:
 
 
 def _unreachable(names: list[str]) -> str:
+    shown = {"MCP logins" if name.startswith(_LOGIN) else name for name in names}
     return (
-        f"{', '.join(sorted(names))}: kept in {KEYRING}, which is locked or out of reach; "
+        f"{', '.join(sorted(shown))}: kept in {KEYRING}, which is locked or out of reach; "
         "restart clai from your desktop session, or store the secret again"
     )
 
