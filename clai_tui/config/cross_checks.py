@@ -9,6 +9,7 @@ from clai_tui.config.hosts import is_host_pattern
 from clai_tui.config.mistakes import Mistake
 from clai_tui.config.models.agent import AgentSettings, Grants
 from clai_tui.config.models.home import HomeSettings
+from clai_tui.config.models.pipelines import pipeline_mistakes
 from clai_tui.config.models.schedule import ScheduleSettings
 from clai_tui.config.models.values import ModelName
 from clai_tui.config.models.workspace import WorkspaceSettings
@@ -18,7 +19,6 @@ from clai_tui.protocol.runs import MAIN_AGENT
 
 Home = HomeSettings | None
 """None while config.toml cannot say."""
-Providers = Home
 Schedules = Mapping[str, ScheduleSettings]
 _NAMED_TABLES = {
     "providers": "a provider",
@@ -37,6 +37,7 @@ def home_mistakes(home: HomeSettings) -> Iterator[Mistake]:
     for name, steps in home.pipelines.items():
         for position, step in enumerate(steps):
             yield from _model_mistakes(("pipelines", name, position, "model"), step.model, home)
+    yield from pipeline_mistakes(home.pipelines)
     for table, what in _NAMED_TABLES.items():
         for name in getattr(home, table):
             if not is_name(name):

@@ -10,8 +10,8 @@ SHORTEST_SECRET = 4
 
 class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = sorted({s for s in secrets if len(s) >= SHORTEST_SECRET}, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, self._secrets))) if self._secrets else None
+        self.secrets = sorted({s for s in secrets if len(s) >= SHORTEST_SECRET}, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, self.secrets))) if self.secrets else None
 
     def mask(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self._pattern else text
@@ -19,7 +19,7 @@ class Masker:
     def unfinished_from(self, text: str) -> int:
         """Where an ending of `text` starts that more text could turn into a secret."""
         earliest = len(text)
-        for secret in self._secrets:
+        for secret in self.secrets:
             start = text.find(secret[0], max(0, len(text) - len(secret) + 1), earliest)
             while start >= 0 and not secret.startswith(text[start:]):
                 start = text.find(secret[0], start + 1, earliest)
