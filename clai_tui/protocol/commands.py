@@ -14,10 +14,16 @@ from clai_tui.protocol.runs import Run, Transcript, UsageRow
 
 R = TypeVar("R")
 Limit = Annotated[int, Meta(ge=1, le=100_000)]
+Access = Literal["read", "run", "admin"]
+"""Each allows what the one before it does."""
+
+
+def allows(granted: Access, needed: Access) -> bool:
+    return get_args(Access).index(granted) >= get_args(Access).index(needed)
 
 
 class Call(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    access: ClassVar[Literal["read", "run", "admin"]] = "admin"
+    access: ClassVar[Access] = "admin"
     """The least that a token must allow."""
 
     @classmethod
@@ -43,6 +49,8 @@ class Subscription(Call, frozen=True):
 class FollowFleet(Subscription, frozen=True):
     """A `FleetSnapshot`, then `FleetChanged`, `RequestChanged` and `Alerted`; a new snapshot on overflow."""
 
+    access = "read"
+
 
 class FollowTranscript(Subscription, frozen=True):
     """A workspace's timeline (its chats and scheduled runs), or one run.
@@ -50,6 +58,8 @@ class FollowTranscript(Subscription, frozen=True):
     A `TranscriptSnapshot`, then `MessageAdded`, `RunChanged` (helpers' tasks too), `RequestChanged` and
     `Delta`; a new snapshot on overflow.
     """
+
+    access = "read"
 
     workspace: str | None = None
     run: str | None = None
@@ -59,6 +69,8 @@ class FollowTranscript(Subscription, frozen=True):
 class Watch(Subscription, frozen=True):
     """A `Cursor`, then every durable event after `after`, or from now."""
 
+    access = "read"
+
     after: int | None = None
     workspace: str | None = None
 
@@ -67,11 +79,15 @@ class Watch(Subscription, frozen=True):
 
 
 class Hello(Command[fleet.Greeting], frozen=True):
-    pass
+    """The runtime's version and process."""
+
+    access = "read"
 
 
 class GetStatus(Command[fleet.Status], frozen=True):
-    pass
+    """The fleet at a glance, with its standing problems."""
+
+    access = "read"
 
 
 class Stop(Command[None], frozen=True):
@@ -87,7 +103,7 @@ class RestartWhenIdle(Command[bool], frozen=True):
 
 
 class Diagnose(Command[list[fleet.Finding]], frozen=True):
-    pass
+    """Test the machine and the settings, as `clai doctor` does."""
 
 
 class Backup(Command[str], frozen=True):
@@ -97,14 +113,16 @@ class Backup(Command[str], frozen=True):
 
 
 class SendTestAlert(Command[list[fleet.Finding]], frozen=True):
-    pass
+    """Send a test to each `[notify]` target."""
 
 
 # Workspaces
 
 
 class ListWorkspaces(Command[list[fleet.Card]], frozen=True):
-    pass
+    """Each workspace's card, by name."""
+
+    access = "read"
 
 
 class CreateWorkspace(Command[fleet.Card], frozen=True):
@@ -135,6 +153,8 @@ class MarkSeen(Command[None], frozen=True):
 class ListAgents(Command[list[fleet.AgentInfo]], frozen=True):
     """A workspace's main agent and team; without a workspace, the library."""
 
+    access = "read"
+
     workspace: str | None = None
 
 
@@ -147,11 +167,19 @@ class AddTeammate(Command[None], frozen=True):
 
 
 class ListFiles(Command[list[fleet.FileEntry]], frozen=True):
+    """One level of a workspace's folder."""
+
+    access = "read"
+
     workspace: str
     folder: str = ""
 
 
 class PreviewFile(Command[fleet.FilePreview], frozen=True):
+    """The first 200 kB of a workspace's file."""
+
+    access = "read"
+
     workspace: str
     path: str
 
@@ -174,9 +202,13 @@ class Change(Struct, frozen=True):
 
 
 class GetSettings(Command[dict[str, Any]], frozen=True):
-    """The file as written, without defaults."""
+    """The file's keys, without defaults. A value that may hold a secret shows as `[secret]`."""
+
+    access = "read"
 
     file: SettingsFile
+    as_written: bool = False
+    """Hide nothing. Refused to every token."""
 
 
 class EditSettings(Command[None], frozen=True):
@@ -194,29 +226,39 @@ class StoreSecret(Command[str], frozen=True):
 
 
 class DeleteSecret(Command[None], frozen=True):
+    """Delete a stored secret."""
+
     name: str
 
 
 class ListSecrets(Command[list[str]], frozen=True):
-    pass
+    """The names of the stored secrets."""
 
 
 # Providers
 
 
 class ListProviders(Command[list[fleet.ProviderInfo]], frozen=True):
-    pass
+    """The configured providers."""
+
+    access = "read"
 
 
 class DiscoverProviders(Command[list[fleet.ProviderOffer]], frozen=True):
-    pass
+    """Providers that would work at once on this machine."""
 
 
 class ListModels(Command[list[fleet.ModelInfo]], frozen=True):
+    """Ask a provider for its models."""
+
+    access = "run"
+
     provider: str
 
 
 class CheckProvider(Command[fleet.ConnectionTest], frozen=True):
+    """Test a provider with a real request."""
+
     provider: str
     model: str | None = None
 
@@ -227,6 +269,8 @@ class CheckProvider(Command[fleet.ConnectionTest], frozen=True):
 class StartRun(Command[Run], frozen=True):
     """Queue a turn of the workspace's current chat, of a new one, or of the chat of the run `reply_to`."""
 
+    access = "run"
+
     prompt: str
     workspace: str | None = None
     """By default `reply_to`'s, or `default`, made on first use."""
@@ -235,26 +279,43 @@ class StartRun(Command[Run], frozen=True):
     reply_to: str | None = None
     images: tuple[Image, ...] = ()
     unattended: bool = False
+    """Nobody watches: the default budgets for scheduled work apply."""
     chat: str | None = None
     """Write to this chat, and make it the current one."""
+    own_chat: bool = False
+    """Start a chat that does not become the current one."""
 
 
 class WaitRun(Command[Run], frozen=True):
+    """Returns once the run has ended."""
+
+    access = "read"
+
     run: str
+    timeout: Annotated[float, Meta(ge=0, le=86_400)] | None = None
+    """Seconds, after which the run is returned as it stands."""
 
 
 class CancelRun(Command[Run], frozen=True):
     """Returns once the run has ended."""
 
+    access = "run"
+
     run: str
 
 
 class ShowRun(Command[Transcript], frozen=True):
+    """A run with its messages, and its helpers' runs."""
+
+    access = "read"
+
     run: str
 
 
 class ListRuns(Command[list[Run]], frozen=True):
     """Newest first; with `tasks`, the helpers' runs instead."""
+
+    access = "read"
 
     workspace: str | None = None
     schedule: str | None = None
@@ -265,12 +326,18 @@ class ListRuns(Command[list[Run]], frozen=True):
 class OlderMessages(Command[TranscriptPage], frozen=True):
     """The page before message `before`, of what `FollowTranscript` follows."""
 
+    access = "read"
+
     before: int
     workspace: str | None = None
     run: str | None = None
 
 
 class GetUsage(Command[list[UsageRow]], frozen=True):
+    """Tokens and cost over the last `days`."""
+
+    access = "read"
+
     by: Literal["workspace", "schedule", "model", "day"] = "workspace"
     workspace: str | None = None
     days: Limit = 30
@@ -281,6 +348,8 @@ class GetUsage(Command[list[UsageRow]], frozen=True):
 
 class ListRequests(Command[list[Request]], frozen=True):
     """What waits for a person, oldest first."""
+
+    access = "read"
 
     workspace: str | None = None
 
@@ -300,6 +369,8 @@ class Decide(Command[Request], frozen=True):
 class ListAudit(Command[list[AuditEntry]], frozen=True):
     """Newest first."""
 
+    access = "read"
+
     workspace: str | None = None
     run: str | None = None
     limit: Limit = 100
@@ -309,10 +380,18 @@ class ListAudit(Command[list[AuditEntry]], frozen=True):
 
 
 class ListSchedules(Command[list[fleet.ScheduleInfo]], frozen=True):
+    """Schedules, with their last and next runs."""
+
+    access = "read"
+
     workspace: str | None = None
 
 
 class PreviewSchedule(Command[fleet.SchedulePreview], frozen=True):
+    """When a schedule would fire."""
+
+    access = "read"
+
     when: str
     """An interval, a cron expression, a preset's name or an ISO time."""
     timezone: str | None = None
@@ -324,6 +403,8 @@ class PreviewSchedule(Command[fleet.SchedulePreview], frozen=True):
 
 class FireSchedule(Command[Run], frozen=True):
     """Fire it as if due, check included, and return at once."""
+
+    access = "run"
 
     workspace: str
     name: str

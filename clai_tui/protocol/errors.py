@@ -15,6 +15,22 @@ class UsageError(ClaiError):
     exit_code = 2
 
 
+class Unauthorized(UsageError):
+    http_status = 401
+
+
+class Forbidden(UsageError):
+    http_status = 403
+
+
+class TooLarge(UsageError):
+    http_status = 413
+
+
+class TooManyRequests(ClaiError):
+    http_status = 429
+
+
 class NotFound(UsageError):
     http_status = 404
 
@@ -31,4 +47,5 @@ class Unavailable(ClaiError):
     http_status = 503
 
 
-BY_HTTP_STATUS = {e.http_status: e for e in (ClaiError, UsageError, NotFound, Conflict, Unavailable)}
+_KINDS = (ClaiError, UsageError, Forbidden, TooLarge, TooManyRequests, NotFound, Conflict, Unavailable)
+BY_HTTP_STATUS = {kind.http_status: kind for kind in _KINDS}

@@ -1,7 +1,8 @@
 """Hands events to subscribers. Nobody waits for one: a slow subscriber loses its queue and resynchronises."""
 
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 
@@ -15,7 +16,7 @@ def as_line(event: Event) -> bytes:
     return msgspec.json.encode(event) + b"\n"
 
 
-class _Queue:
+class Queue:
     def __init__(self) -> None:
         self.lines: list[bytes] = []
         self.size = 0
@@ -40,12 +41,24 @@ class _Queue:
 
 class Bus:
     def __init__(self) -> None:
-        self._topics: defaultdict[str, set[_Queue]] = defaultdict(set)
+        self._topics: defaultdict[str, set[Queue]] = defaultdict(set)
+        self._taps: list[tuple[str, Callable[[Event], None]]] = []
 
     def has_subscribers(self, topic: str) -> bool:
-        return topic in self._topics
+        return topic in self._topics or any(topic == wanted for wanted, _ in self._taps)
+
+    @contextmanager
+    def tap(self, topic: str, hear: Callable[[Event], None]) -> Iterator[None]:
+        """Count as a subscriber of `topic`, and hear whatever is published, under any topic."""
+        self._taps.append((topic, hear))
+        try:
+            yield
+        finally:
+            self._taps.remove((topic, hear))
 
     def publish(self, event: Event, topics: Iterable[str]) -> None:
+        for _, hear in self._taps:
+            hear(event)
         if queues := {queue for topic in topics for queue in self._topics.get(topic, ())}:
             line = as_line(event)
             for queue in queues:
@@ -53,7 +66,7 @@ class Bus:
 
     async def follow(self, topics: list[str], snapshot: Callable[[], Event]) -> AsyncGenerator[bytes]:
         """A snapshot, then what follows it, with no gap and nothing twice."""
-        queue = _Queue()
+        queue = Queue()
         for topic in topics:
             self._topics[topic].add(queue)
         try:

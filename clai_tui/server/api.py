@@ -1,87 +1,139 @@
-"""The HTTP face of the commands: JSON in, and JSON or a stream of JSON lines out."""
+"""The HTTP face of the commands: JSON in, and JSON or a stream of events out."""
 
-import logging
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
-from inspect import isawaitable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
 
 import anyio
 import msgspec
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.routing import BaseRoute, Route, WebSocketRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from clai_tui.protocol.commands import Call, Subscription, WaitRun
-from clai_tui.protocol.errors import ClaiError, UsageError
-from clai_tui.protocol.plain_text import storable
+from clai_tui.protocol.api import GetOpenapi
+from clai_tui.protocol.commands import Call, Command, Subscription, WaitRun
+from clai_tui.protocol.errors import TooLarge, Unauthorized, UsageError
+from clai_tui.protocol.runs import Run
+from clai_tui.server import dispatch
 from clai_tui.server.context import Context
-from clai_tui.server.routes import Handler, routes
+from clai_tui.server.guard import TOKEN, Guard
+from clai_tui.server.replies import failure, json_reply
+from clai_tui.server.routes import routes
 
 LARGEST_BODY = 64 << 20
-log = logging.getLogger(__name__)
+LARGEST_TCP_BODY = 16 << 20
+_SUBPROTOCOL = "clai"
+_POLICY_VIOLATION = 1008
+_Answer = Callable[[Context, Scope, Receive, Send], Awaitable[None]]
 
 
 def build_api(context: Context) -> Starlette:
     def unknown(request: Request, _: Exception) -> Response:
-        return _json({"error": f"This runtime does not know {request.url.path}. Restart it: clai stop"}, 404)
+        message = f"This runtime does not know {request.url.path}. If it is older than its client: clai stop"
+        return json_reply({"error": message}, 404)
 
-    endpoints = [
-        Route(call.route(), _Endpoint(context, call, h), methods=["POST"]) for call, h in routes().items()
+    def wrong_method(request: Request, error: Exception) -> Response:
+        assert isinstance(error, HTTPException) and error.headers
+        response = json_reply({"error": f"{request.url.path} takes {error.headers['Allow']}."}, 405)
+        response.headers.update(error.headers)
+        return response
+
+    def loaded_on_use(module: str) -> _Endpoint:
+        return _Endpoint(context, partial(_load_and_answer, f"{__package__}.{module}"))
+
+    endpoints: list[BaseRoute] = [
+        *(Route(c.route(), _Endpoint(context, partial(_command, c)), methods=["POST"]) for c in routes()),
+        *(
+            WebSocketRoute(call.route(), _Endpoint(context, partial(_websocket, call)))
+            for call in routes()
+            if issubclass(call, Subscription)
+        ),
+        Route("/openapi.json", _Endpoint(context, _openapi), methods=["GET"]),
+        Route("/metrics", loaded_on_use("metrics"), methods=["GET"]),
+        Route("/mcp", loaded_on_use("mcp_http"), methods=["POST"]),
     ]
-    return Starlette(routes=endpoints, exception_handlers={404: unknown})
+    return Starlette(routes=endpoints, exception_handlers={404: unknown, 405: wrong_method})
+
+
+def build_public_api(context: Context) -> ASGIApp:
+    return Guard(context, build_api(context), [])
 
 
 class _Endpoint:
-    def __init__(self, context: Context, call: type[Call], handler: Handler) -> None:
+    def __init__(self, context: Context, answer: _Answer) -> None:
         self._context = context
-        self._call = call
-        self._handler = handler
+        self._answer = answer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._context.lifecycle.client():
+        token = scope["state"].get(TOKEN)
+        context = replace(self._context, token=token) if token else self._context
+        with context.lifecycle.client():
             try:
-                command = await self._read(Request(scope, receive))
-                reply = self._handler(self._context, command)
-                if isinstance(command, Subscription):
-                    async with _while_connected(receive):
-                        await _stream(reply, send)
-                    return
-                if isinstance(command, WaitRun):  # the others have effects, and finish for a client that left
-                    async with _while_connected(receive):
-                        await _json(await reply)(scope, receive, send)
-                    return
-                response = _json(await reply if isawaitable(reply) else reply)
+                await self._answer(context, scope, receive, send)
             except ClientDisconnect:
                 return
             except Exception as error:
-                response = self._failure(error)
-            await response(scope, receive, send)
-
-    async def _read(self, request: Request) -> Call:
-        body = bytearray()
-        async for data in request.stream():
-            body += data
-            if len(body) > LARGEST_BODY:
-                raise UsageError(f"The request is over {LARGEST_BODY >> 20} MB.")
-        try:
-            return msgspec.json.decode(body or b"{}", type=self._call)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise UsageError(f"Bad request: {error}") from error
-
-    def _failure(self, error: Exception) -> Response:
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
-        if not isinstance(error, ClaiError):
-            log.error("%s failed", self._call.__name__, exc_info=error)
-            error = ClaiError(f"{error!r}. The details are in {self._context.runtime.paths.log}.")
-        message = self._context.runtime.known_secrets.masker().mask(str(error))
-        return _json({"error": storable(message)}, error.http_status)
+                await failure(context, error)(scope, receive, send)
 
 
-def _json(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, media_type="application/json")
+async def _load_and_answer(module: str, context: Context, scope: Scope, receive: Receive, send: Send) -> None:
+    loaded = await anyio.to_thread.run_sync(import_module, module)
+    await loaded.answer(context, scope, receive, send)
+
+
+async def _openapi(context: Context, scope: Scope, receive: Receive, send: Send) -> None:
+    await json_reply(await dispatch.perform(context, GetOpenapi()))(scope, receive, send)
+
+
+async def _command(call: type[Call], context: Context, scope: Scope, receive: Receive, send: Send) -> None:
+    dispatch.check_access(context, call)
+    request = Request(scope, receive)
+    waits = bool(scope["query_string"]) and _asks_to_wait(request, call)
+    command = await _read(request, call, LARGEST_TCP_BODY if context.token else LARGEST_BODY)
+    if not isinstance(command, Command):
+        await _stream(context, dispatch.begin(context, command), receive, send)
+        return
+    if not isinstance(command, WaitRun):  # the others have effects, and finish for a client that left
+        reply = await dispatch.perform(context, command)
+        if not waits:
+            await json_reply(reply)(scope, receive, send)
+            return
+        command = WaitRun(reply.id)
+    with context.tokens.until_revoked(context.token):
+        async with _while_connected(receive):
+            await json_reply(await dispatch.perform(context, command))(scope, receive, send)
+
+
+def _asks_to_wait(request: Request, call: type[Call]) -> bool:
+    query = dict(request.query_params)
+    starts_run = issubclass(call, Command) and call.reply_type() is Run
+    if not starts_run or query not in ({"wait": "true"}, {"wait": "false"}):
+        raise UsageError(
+            "Send the fields as a JSON body. The only query is ?wait=true, where a run is returned."
+        )
+    return query["wait"] == "true"
+
+
+async def _read(request: Request, call: type[Call], largest: int) -> Call:
+    too_large = TooLarge(f"The request is over {largest >> 20} MB.")
+    # On the socket, our own client reads no reply until it has sent all.
+    if TOKEN in request.scope["state"] and int(request.headers.get("content-length", 0)) > largest:
+        raise too_large
+    body = bytearray()
+    async for data in request.stream():
+        body += data
+        if len(body) > largest:
+            raise too_large
+    try:
+        return msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf") or b"{}", type=call)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UsageError(f"Bad request: {error}") from error
 
 
 @asynccontextmanager
@@ -89,7 +141,8 @@ async def _while_connected(receive: Receive) -> AsyncIterator[None]:
     async with anyio.create_task_group() as group:
 
         async def cancel_on_disconnect() -> None:
-            await receive()
+            while not (await receive())["type"].endswith("disconnect"):
+                pass
             group.cancel_scope.cancel()
 
         group.start_soon(cancel_on_disconnect)
@@ -97,9 +150,35 @@ async def _while_connected(receive: Receive) -> AsyncIterator[None]:
         group.cancel_scope.cancel()
 
 
-async def _stream(lines: AsyncGenerator[bytes], send: Send) -> None:
+async def _stream(context: Context, lines: AsyncGenerator[bytes], receive: Receive, send: Send) -> None:
     headers = [(b"content-type", b"application/x-ndjson")]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
-    async with aclosing(lines):
-        async for data in lines:
-            await send({"type": "http.response.body", "body": data, "more_body": True})
+    try:
+        with context.tokens.until_revoked(context.token):
+            async with _while_connected(receive), aclosing(lines):
+                async for data in lines:
+                    await send({"type": "http.response.body", "body": data, "more_body": True})
+    except Unauthorized:
+        with anyio.move_on_after(1):
+            await send({"type": "http.response.body"})
+
+
+async def _websocket(call: type[Call], context: Context, scope: Scope, receive: Receive, send: Send) -> None:
+    """The subscription's fields are in the query, and each message is one event."""
+    socket = WebSocket(scope, receive, send)
+    try:
+        command = msgspec.convert(dict(socket.query_params), call, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"Bad query: {error}") from error
+    lines: AsyncGenerator[bytes] = dispatch.begin(context, command)
+    await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in scope["subprotocols"] else None)
+    try:
+        with context.tokens.until_revoked(context.token):
+            async with _while_connected(receive), aclosing(lines):
+                with suppress(WebSocketDisconnect):
+                    async for data in lines:
+                        for line in data.splitlines():
+                            await socket.send_text(line.decode())
+    except Unauthorized as error:
+        with anyio.move_on_after(1), suppress(WebSocketDisconnect):
+            await socket.close(_POLICY_VIOLATION, str(error))

@@ -2,14 +2,23 @@
 
 from dataclasses import dataclass
 
+from clai_tui.protocol.api import Token
 from clai_tui.runtime.runtime import Runtime
 from clai_tui.server.lifecycle import Lifecycle
+from clai_tui.server.listener import Listener
+from clai_tui.server.tally import Tally
+from clai_tui.server.tokens import Tokens
 
 
 @dataclass(frozen=True)
 class Context:
     runtime: Runtime
     lifecycle: Lifecycle
+    tokens: Tokens
+    listener: Listener
+    tally: Tally
+    token: Token | None = None
+    """The caller's. None is the operator, on the Unix socket."""
 
     def check_workspace(self, name: str | None) -> None:
         """A misspelt name is an error, not an empty list. Without a name, look for new folders."""

@@ -10,19 +10,23 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 import anyio
-import uvicorn
 
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import ClaiError, Conflict
 from clai_tui.protocol.version import VERSION
 from clai_tui.runtime.clock import Clock
 from clai_tui.runtime.runtime import Runtime
-from clai_tui.server.api import build_api
+from clai_tui.server.api import build_api, build_public_api
 from clai_tui.server.context import Context
+from clai_tui.server.http_server import serve_http
 from clai_tui.server.lifecycle import Lifecycle
+from clai_tui.server.listener import Listener
 from clai_tui.server.logs import start_logging
+from clai_tui.server.tally import Tally
+from clai_tui.server.tokens import Tokens
 
 _OPEN_FILES = 10_240
 log = logging.getLogger("clai_tui.server")
@@ -80,36 +84,17 @@ def _listen(paths: Paths) -> Iterator[socket.socket]:
             paths.socket.unlink(missing_ok=True)
 
 
-class _Server(uvicorn.Server):
-    """Serves until cancelled. Uvicorn's own loop wakes ten times a second and takes over the signals."""
-
-    async def serve_on(self, listener: socket.socket) -> None:
-        self.config.load()
-        self.lifespan = self.config.lifespan_class(self.config)
-        await self.startup([listener])
-        try:
-            await anyio.sleep_forever()
-        finally:
-            for server in self.servers:
-                server.close()
-            for connection in list(self.server_state.connections):
-                connection.transport.close()
-            with anyio.move_on_after(1, shield=True):
-                while self.server_state.tasks:
-                    await anyio.sleep(0.005)
-
-
 async def _serve_api(runtime: Runtime) -> str | None:
     lifecycle = Lifecycle(runtime)
-    api = build_api(Context(runtime, lifecycle))
-    config = uvicorn.Config(
-        api, lifespan="off", log_config=None, access_log=False, ws="none", proxy_headers=False
-    )
+    context = Context(runtime, lifecycle, Tokens(runtime.journal), Listener(runtime.services), Tally())
+    runtime.journal.listeners.append(context.tally.hear)
+    context.listener.build_app = partial(build_public_api, context)
+    runtime.services.features.append(context.listener)
     with _listen(runtime.paths) as listener:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_stop_on_signal, lifecycle)
             await tasks.start(runtime.serve)
-            tasks.start_soon(_Server(config).serve_on, listener)
+            tasks.start_soon(serve_http, build_api(context), listener)
             gc.freeze()
             await lifecycle.until_stopped()
             tasks.cancel_scope.cancel()

@@ -1,6 +1,7 @@
 """Finds the function that answers each command, by the type of its second parameter."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from inspect import getmembers, isfunction
 from pkgutil import iter_modules
@@ -12,6 +13,7 @@ from clai_tui.server import handlers
 Handler = Callable[..., Any]
 
 
+@cache
 def routes() -> dict[type[Call], Handler]:
     """A handler is a public function `(context, command)`. It returns the reply, an awaitable or a stream."""
     modules = [

@@ -3,10 +3,12 @@ import signal
 import stat
 import subprocess
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 
-import psutil
 import pytest
 
+from clai_tui import protocol
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import UsageError
@@ -14,9 +16,15 @@ from clai_tui.server.routes import routes
 from tests.support.home import Home, until
 
 
-def test_every_command_has_a_handler():
-    calls = {*commands.Command.__subclasses__(), *commands.Subscription.__subclasses__()}
+def test_every_command_has_a_handler_and_a_route_of_its_own():
+    def kinds(call):
+        return {kind for child in call.__subclasses__() for kind in (child, *kinds(child))}
+
+    for module in iter_modules(protocol.__path__):
+        import_module(f"{protocol.__name__}.{module.name}")
+    calls = {c for c in kinds(commands.Command) | kinds(commands.Subscription) if c.__name__[0] != "_"}
     assert set(routes()) == calls
+    assert len({call.route() for call in calls}) == len(calls)
 
 
 def test_one_runtime_per_home_on_a_private_socket(home):
@@ -46,19 +54,17 @@ def test_a_bad_request_names_its_cause(home):
 
 def test_a_terminate_signal_is_an_orderly_stop(home):
     home.start().client.subscribe(commands.FollowFleet())
-    runtime = psutil.Process(home.pid)
-    os.kill(runtime.pid, signal.SIGTERM)
-    assert runtime.wait(60) == 0
+    os.kill(home.pid, signal.SIGTERM)
+    assert home.exit_code() == 0
     assert not home.paths.socket.exists() and "ERROR" not in home.paths.log.read_text()
 
 
 def test_without_background_the_runtime_stops_with_its_last_client(home):
     home.configure("background = false")
     stream = home.start().client.subscribe(commands.FollowFleet())
-    runtime = psutil.Process(home.pid)
     for _ in stream:
         stream.close()
-    assert runtime.wait(60) == 0
+    assert home.exit_code() == 0
 
 
 def test_a_handover_waits_until_the_runtime_is_idle(home, model):

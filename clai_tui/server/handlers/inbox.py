@@ -1,7 +1,10 @@
 """The inbox and the audit."""
 
+from msgspec.structs import replace
+
 from clai_tui.protocol import commands
 from clai_tui.protocol.inbox import AuditEntry, Request
+from clai_tui.protocol.plain_text import one_line
 from clai_tui.server.context import Context
 
 
@@ -11,6 +14,8 @@ def list_requests(context: Context, command: commands.ListRequests) -> list[Requ
 
 
 def decide(context: Context, command: commands.Decide) -> Request:
+    if context.token:
+        command = replace(command, by=f"{context.token.label}, for {one_line(command.by, 100)}")
     return context.runtime.inbox.decide(command)
 
 
