@@ -73,6 +73,8 @@ class Access(Struct, frozen=True, kw_only=True):
     absent: frozenset[str]
     """Files that must not come to exist, and whose names cannot be held."""
     notices: tuple[str, ...]
+    workspaces: tuple[str, ...] = ()
+    """The folders of the workspaces that it can write to, in whole or in part."""
     git_files: dict[str, Repository] = {}
     """Each writable repository's own config files and hooks folder, unresolved."""
     plain_folders: set[int] = set()

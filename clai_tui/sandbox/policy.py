@@ -11,7 +11,8 @@ from pathlib import Path
 
 from clai_tui.config.agents import Agent
 from clai_tui.config.paths import SETTINGS_FOLDER, Paths
-from clai_tui.sandbox import protected
+from clai_tui.config.skill_names import copy_of
+from clai_tui.sandbox import instructions, protected
 from clai_tui.sandbox.access import Access, Guard, Level, Rule, nearest, rule_at
 from clai_tui.sandbox.git_watch import undo_after_crash
 from clai_tui.sandbox.ledger import Ledger
@@ -41,6 +42,7 @@ class Policy:
         self._repositories = RepositoryFinder(self.home)
         self._journals = paths.state / "sandbox" / "commands"
         self._recovered = False
+        self.instructions = instructions.Instructions(paths.state / "instructions")
 
     def absolute(self, typed: str, folder: str) -> str:
         if typed == "~" or typed.startswith("~/"):
@@ -61,12 +63,18 @@ class Policy:
         for path, guard in machine.programs.at.items():
             if not is_within(path, folder):
                 guards.at.setdefault(path, guard)
-        for other in self._workspaces_near([*grants, *machine.readable]):
+        near = list(self._workspaces_near([*grants, *machine.readable]))
+        for other in near:
             guards.at.setdefault(other, protected.OTHER_WORKSPACE)
             guards.add({f"{other}/{SETTINGS_FOLDER}": protected.WORKSPACE_SETTINGS}, read_link)
         guards.add({f"{folder}/{SETTINGS_FOLDER}": protected.WORKSPACE_SETTINGS}, read_link)
         guards.add({f"{folder}/{SETTINGS_FOLDER}/workspace.toml": protected.WORKSPACE_FILE}, read_link)
         self._drop_refused(grants, guards.at, folder, notices)
+        written = _written_to(near, grants)
+        for workspace in filter(instructions.can_be_mounted, written):
+            guards.at[f"{workspace}/{instructions.NAME}"] = protected.INSTRUCTIONS
+        skills = (os.path.realpath(copy_of(self._paths, name)) for name in agent.settings.skills)
+        grants |= dict.fromkeys(filter(os.path.isdir, skills), Level.READ)
 
         found = Repositories()
         if to_write:
@@ -117,6 +125,7 @@ class Policy:
                 f"{os.path.realpath(os.path.dirname(path))}/{os.path.basename(path)}" for path in found.absent
             ),
             notices=tuple(notices),
+            workspaces=written,
             git_files=found.git_files,
             plain_folders=found.plain_folders,
             journals=str(self._journals),
@@ -223,6 +232,12 @@ class Policy:
             if os.path.basename(above) == SETTINGS_FOLDER and os.path.exists(f"{above}/workspace.toml"):
                 return f"no agent may reach {protected.WORKSPACE_SETTINGS.what}"
         return None
+
+
+def _written_to(workspaces: Iterable[str], grants: dict[str, Level]) -> tuple[str, ...]:
+    """A grant from above stops at a workspace, so only those at or inside one count."""
+    reached = {above for path, level in grants.items() if level is Level.WRITE for above in upwards(path)}
+    return tuple(sorted(reached.intersection(workspaces)))
 
 
 def _rules(

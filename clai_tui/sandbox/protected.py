@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from clai_tui.config.paths import Paths
+from clai_tui.config.skill_names import copies_folder
 from clai_tui.sandbox.access import Guard, Level
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -18,6 +19,8 @@ WORKSPACES = Guard(Level.NONE, "the folder of all workspaces")
 OTHER_WORKSPACE = Guard(Level.NONE, "another workspace")
 WORKSPACE_SETTINGS = Guard(Level.NONE, "a workspace's settings", final=True)
 WORKSPACE_FILE = Guard(Level.NONE, "a workspace's settings", is_folder=False, final=True)
+INSTRUCTIONS = Guard(Level.READ, "a workspace's instructions", is_folder=False)
+SKILLS = Guard(Level.READ, "a skill, which an agent can only read, and only once attached", final=True)
 SYSTEM = Guard(Level.READ, "a system folder")
 PROGRAMS = Guard(Level.READ, "a folder on the operator's PATH")
 
@@ -53,6 +56,7 @@ def _clai_files(paths: Paths, home: str) -> Iterator[tuple[str, Guard]]:
     yield str(paths.config), CLAI_FOLDER
     yield str(paths.data), CLAI_FOLDER
     yield str(paths.workspaces), WORKSPACES
+    yield str(copies_folder(paths)), SKILLS
     yield str(paths.state), Guard(Level.NONE, "clai's secrets, history and socket", final=True)
     for file in (paths.config_file, paths.agents, *paths.agents.glob("*.toml")):
         if file.is_symlink():

@@ -13,6 +13,7 @@ from clai_tui.sandbox.access import Level
 from clai_tui.sandbox.network.guard import denial, host_need
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import Arguments, Caller, Denied, Output, Tool, ToolError
+from clai_tui.tools.files_view import steers_agents
 from clai_tui.tools.gate import Refused, refusal_text
 
 
@@ -56,6 +57,8 @@ class RequestAccess(Tool[AccessRequest]):
             raise Denied('This agent has shell = "off", which keeps it in its workspace.', "shell: off")
         policy, access = self._sandbox.policy, await self._sandbox.access(agent, to_write=arguments.write)
         path = os.path.realpath(policy.absolute(arguments.path, access.folder))
+        if arguments.write and (reason := steers_agents(path, access)):
+            raise Denied(f"{path} cannot be granted: {reason}.", "protected path")
         if access.rule(path).on_host >= (Level.WRITE if arguments.write else Level.READ):
             return None
         if reason := policy.never_granted(path, access.guards):

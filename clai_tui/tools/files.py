@@ -1,4 +1,4 @@
-"""`read_file`, `write_file` and `edit_file`."""
+"""`read_file`, and the list of all file tools."""
 
 import io
 import os
@@ -6,15 +6,15 @@ from typing import Annotated, Any, BinaryIO
 
 from msgspec import Meta
 
-from clai_tui.config.masking import MASK, StreamMasker
+from clai_tui.config.masking import StreamMasker
 from clai_tui.protocol.messages import LARGEST_IMAGE, Image
 from clai_tui.sandbox.access import Level
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import Arguments, Output, Tool, ToolError
 from clai_tui.tools.files_search import Glob, Grep
 from clai_tui.tools.files_view import FileTool, FileView
+from clai_tui.tools.files_write import EditFile, WriteFile
 
-_LARGEST_EDIT = 20 << 20
 _BLOCK = 1 << 16
 
 
@@ -68,79 +68,3 @@ def _page(file: BinaryIO, arguments: Reading, view: FileView) -> str:
         if not block:
             break
     return page
-
-
-class Writing(Arguments, frozen=True):
-    path: str
-    content: str
-
-
-class WriteFile(FileTool[Writing]):
-    name = "write_file"
-    description = "Create or replace a file, and any folders it needs."
-    arguments = Writing
-
-    def work(self, arguments: Writing, view: FileView) -> Output:
-        path, data = view.resolve(arguments.path, Level.WRITE), arguments.content.encode()
-        with view.open(path, os.O_RDWR | os.O_CREAT) as file:
-            if MASK in arguments.content:
-                old = file.read(_LARGEST_EDIT).decode(errors="replace")
-                if view.masker.mask(old) != old:
-                    raise ToolError(
-                        f"That would replace a real secret in the file with {MASK}. Use edit_file."
-                    )
-            _replace_contents(file, data)
-        private = " (private to your sandbox)" if view.access.rule(path).private else ""
-        return Output(f"Wrote {len(data):,} bytes to {view.shown(path)}{private}.")
-
-
-class Editing(Arguments, frozen=True):
-    path: str
-    old: Annotated[str, Meta(description="Must occur exactly once, unless `all` is set.", min_length=1)]
-    new: str
-    all: bool = False
-
-
-class EditFile(FileTool[Editing]):
-    name = "edit_file"
-    description = "Replace exact text in a file."
-    arguments = Editing
-
-    def work(self, arguments: Editing, view: FileView) -> Output:
-        path = view.resolve(arguments.path, Level.WRITE)
-        old, new = arguments.old.encode(), arguments.new.encode()
-        with view.open(path, os.O_RDWR) as file:
-            if len(data := file.read(_LARGEST_EDIT + 1)) > _LARGEST_EDIT:
-                raise ToolError(f"{path} is over 20 MB. Edit it with the shell.")
-            if b"\r" not in old + new and 0 < data.count(b"\r\n") == data.count(b"\n"):
-                old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
-            if not (found := data.count(old)):
-                raise ToolError(
-                    f"`old` is not in {view.shown(path)}. Read the file, and copy the text exactly."
-                )
-            if found > 1 and not arguments.all:
-                raise ToolError(f"`old` occurs {found} times. Give more of the text around it, or set `all`.")
-            if len(data) + found * (len(new) - len(old)) > _LARGEST_EDIT:
-                raise ToolError(f"That would make {path} over 20 MB. Edit it with the shell.")
-            _replace_contents(file, data.replace(old, new))
-        return Output(f"Replaced {found} occurrence(s) in {view.shown(path)}.")
-
-
-def _replace_contents(file: BinaryIO, data: bytes) -> None:
-    """In place, since a grant may cover this file alone. The end goes first, so a full disk harms nothing."""
-    descriptor = file.fileno()
-    size = os.fstat(descriptor).st_size
-    try:
-        _write_at(descriptor, data[size:], size)
-    except OSError:
-        os.ftruncate(descriptor, size)
-        raise
-    _write_at(descriptor, data[:size], 0)
-    os.ftruncate(descriptor, len(data))
-    os.fsync(descriptor)
-
-
-def _write_at(descriptor: int, data: bytes, offset: int) -> None:
-    while data:
-        written = os.pwrite(descriptor, data, offset)
-        data, offset = data[written:], offset + written

@@ -4,20 +4,29 @@ import os
 import re
 import stat
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import anyio
 
 from clai_tui.config.masking import Masker
 from clai_tui.sandbox.access import Access, Level, nearest
+from clai_tui.sandbox.instructions import WHO_MAY_CHANGE, is_instructions
 from clai_tui.sandbox.pathwalk import is_within, link_target, open_exactly, resolve, upwards
+from clai_tui.sandbox.protected import INSTRUCTIONS
 from clai_tui.sandbox.repositories import GIT_CONTROL_PATH, is_git_folder
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import A, Caller, Denied, Output, Tool, ToolError
 
+T = TypeVar("T")
 _SKIPPED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
+
+
+def steers_agents(resolved: str, access: Access) -> str | None:
+    if any(is_instructions(resolved, folder) for folder in access.workspaces):
+        return f"it is {INSTRUCTIONS.what}, and {WHO_MAY_CHANGE}"
+    return None
 
 
 class FileView:
@@ -25,14 +34,16 @@ class FileView:
         self.access = access
         self.masker = masker
 
-    def resolve(self, typed: str, level: Level) -> str:
-        """The path with its links followed, if the agent may use it."""
+    def resolve(self, typed: str, level: Level, *, approved: bool = False) -> str:
+        """The path with its links followed, if the agent may use it. `approved` opens AGENTS.md."""
         access = self.access
         expanded = access.home + typed[1:] if typed.partition("/")[0] == "~" else typed
         path, _ = resolve(os.path.join(access.folder, expanded), self._read_link)
         rule = access.rule(path)
         verb = "write" if level is Level.WRITE else "read"
-        if rule.level < level:
+        if level is Level.WRITE and not approved and (reason := steers_agents(path, access)):
+            raise Denied(f"You may not write {path}: {reason}.", "no write grant")
+        if rule.level < level and not (approved and rule.guard is INSTRUCTIONS):
             guard = access.guard(path)
             hint = f"it is {guard.what}" if guard else "request_access can ask the operator for it"
             raise Denied(f"You may not {verb} {path}: {hint}.", f"no {verb} grant")
@@ -117,14 +128,17 @@ class FileTool(Tool[A]):
         self._sandbox = sandbox
 
     async def execute(self, arguments: A, caller: Caller) -> Output:
+        return await self._in_thread(self.work, arguments, await self._view(caller))
+
+    async def _view(self, caller: Caller) -> FileView:
         access = await self._sandbox.access(caller.agent, to_write=not self.concurrent)
         for notice in access.notices:
             caller.notice(notice)
-        view = FileView(access, caller.masker)
+        return FileView(access, caller.masker)
+
+    async def _in_thread(self, work: Callable[[A, FileView], T], arguments: A, view: FileView) -> T:
         try:
-            return await anyio.to_thread.run_sync(
-                self.work, arguments, view, abandon_on_cancel=self.concurrent
-            )
+            return await anyio.to_thread.run_sync(work, arguments, view, abandon_on_cancel=self.concurrent)
         except FileNotFoundError as error:
             raise ToolError(
                 "No such file or folder. If it lies outside your grants, request_access can ask for it."
