@@ -4,8 +4,8 @@ from itertools import groupby
 
 import anyio
 
+from clai_tui.agent.conversation import Conversation
 from clai_tui.agent.ending import Ending
-from clai_tui.agent.history import for_model
 from clai_tui.agent.host import Host
 from clai_tui.agent.model_call import ModelCaller
 from clai_tui.agent.prompt import tool_spec
@@ -21,8 +21,9 @@ class Turn:
         self._gate = gate
         self._run = host.run.id
         tools = [tool_spec(gate.tools[name]) for name in plan.tools if name in gate.tools]
-        self._model = ModelCaller(host, plan, [*tools, *plan.offered])
-        self._history: list[Message] = []
+        tools += plan.offered
+        self._conversation = Conversation(plan.system, tools)
+        self._model = ModelCaller(host, plan, tools, self._conversation)
         self._repetition = Repetition()
         self._last_text = ""
 
@@ -39,13 +40,12 @@ class Turn:
                 await self._execute([call for call in reply.calls if call.id not in answered])
             await self._host.before_reply()
             fresh += self._host.take_messages()
-            steps = for_model(fresh)
-            self._history += steps
+            steps = self._conversation.add(fresh)
             self._repetition.add(message for message in steps if message.run == self._run)
             if self._repetition.stuck:
                 error = f"Stopped: the agent made the same calls {REPEATS} times, with the same results."
                 return Ending("failed", error, self._last_text)
-            await self._model.record_next_reply(self._history)
+            await self._model.record_next_reply()
 
     async def _goes_on(self, reply: Message, fresh: list[Message]) -> bool:
         written_to = any(message.role == "user" and message.id > reply.id for message in fresh)

@@ -11,7 +11,7 @@ from clai_tui.cli.options import json_option
 from clai_tui.cli.output import examples, print_json, result, say
 from clai_tui.cli.session import UNSANDBOXED, AgentLabels, connect, mention_switches
 from clai_tui.client.connection import Client, Disconnected, NotRunning
-from clai_tui.protocol.commands import CancelRun, StartRun
+from clai_tui.protocol.commands import CancelRun, Command, StartRun
 from clai_tui.protocol.errors import Unavailable, UsageError
 from clai_tui.protocol.messages import Image
 from clai_tui.protocol.runs import Run
@@ -31,6 +31,7 @@ _MOST_MEGABYTES = 10
 @click.option("-m", "--model", metavar="PROVIDER:MODEL", help="The model for this turn.")
 @click.option("--async", "unattended", is_flag=True, help="Print the run's id and leave it unattended.")
 @click.option("--new", "new_chat", is_flag=True, help="Start a new chat.")
+@click.option("--chat", metavar="CHAT", help="Switch to this chat first: an id or a title.")
 @click.option("--reply", metavar="RUN", help="Continue the chat of this run, such as a scheduled one.")
 @click.option(
     "--image",
@@ -46,6 +47,7 @@ def run(
     model: str | None,
     unattended: bool,
     new_chat: bool,
+    chat: str | None,
     reply: str | None,
     images: tuple[Path, ...],
     as_json: bool,
@@ -55,15 +57,21 @@ def run(
     A last argument of - reads stdin. Replies stream to a terminal; a pipe gets only the final one.
     Steps go to stderr. Ctrl-C cancels the run.
     """
-    if new_chat and reply:
-        raise click.UsageError("--new and --reply name different chats; give one of them.")
+    if sum(map(bool, (new_chat, chat, reply))) > 1:
+        raise click.UsageError("--new, --chat and --reply name different chats; give one of them.")
     attached = tuple(map(_read_image, images))
-    command = StartRun(_read_prompt(prompt), workspace, model, new_chat, reply, attached, unattended)
+    command = StartRun(read_prompt(prompt), workspace, model, new_chat, reply, attached, unattended, chat)
+    start_and_follow(command, unattended, as_json)
+
+
+def start_and_follow(
+    command: Command[Run], unattended: bool, as_json: bool, follow: type[Follower] = Follower
+) -> None:
     client = connect()
     # Ctrl-C waits until we know which run to cancel.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     started = _start(client, command)
-    follower = Follower(client, started.id, steps=True, stream=sys.stdout.isatty() and not as_json)
+    follower = follow(client, started.id, steps=True, stream=sys.stdout.isatty() and not as_json)
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         for agent in AgentLabels(client).unsandboxed(started.workspace):
@@ -79,7 +87,7 @@ def run(
     follower.conclude(finished, as_json)
 
 
-def _start(client: Client, command: StartRun) -> Run:
+def _start(client: Client, command: Command[Run]) -> Run:
     try:
         return client.call(command)
     except Disconnected as error:
@@ -97,7 +105,7 @@ def _cancel(client: Client, started: Run, as_json: bool) -> None:
         print_json(ended)
 
 
-def _read_prompt(words: tuple[str, ...]) -> str:
+def read_prompt(words: tuple[str, ...]) -> str:
     if words[-1] == "-":
         piped = _within_limit(sys.stdin.buffer.read(_MOST_MEGABYTES * 2**20 + 1), "The input")
         prompt = "\n\n".join(filter(None, [" ".join(words[:-1]), piped.decode(errors="replace")]))

@@ -74,6 +74,8 @@ class ScriptedModel(ThreadingHTTPServer):
     """Serves on a free loopback port while it is entered."""
 
     request_queue_size = 1024
+    context_window: int | None = None
+    """What its model list states."""
 
     def __init__(self, script: Callable[[Prompt], Say | Raw]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -102,7 +104,8 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        models = json.dumps({"data": [{"id": MODEL, "object": "model"}]}).encode()
+        entry = {"id": MODEL, "object": "model", "context_length": self.server.context_window}
+        models = json.dumps({"data": [entry]}).encode()
         self._reply(Raw([models], headers={"Content-Type": "application/json"}))
 
     def do_POST(self) -> None:

@@ -75,6 +75,16 @@ Role = Literal["user", "assistant", "tool", "command", "notice"]
 """A `command` is a call that no model made, such as a schedule's check. Models see neither it nor notices."""
 
 
+class Summary(Struct, frozen=True, omit_defaults=True):
+    """What models are sent in place of a chat's earlier messages."""
+
+    text: str
+    request: str = ""
+    """The prompt of the turn under way, if it is among the summarised messages."""
+    kept: int = 0
+    """How many of the chat's messages just before this one it does not replace."""
+
+
 class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: int
     """Grows with time across the whole store; a stored message never changes."""
@@ -84,13 +94,30 @@ class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
     parts: tuple[Part, ...]
     at: datetime
     origin: str = ""
-    """The `provider:model` that wrote an assistant message."""
+    """The `provider:model` that wrote an assistant message; `task:ID` on a background task's result."""
     stop: Literal["end", "length", "refusal", "pause"] = "end"
     interrupted: bool = False
+    summary: Summary | None = None
+    """Carried by the notice that tells of it."""
+    context_tokens: int = 0
+    """On a reply or a summary: how much of the model's context the chat then took."""
 
     @property
     def text(self) -> str:
         return "".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def from_task(self) -> bool:
+        return self.role == "user" and bool(self.origin)
+
+    @property
+    def content(self) -> str:
+        """Its text, calls and results, as they are searched and summarised."""
+        return "\n".join(
+            f"{part.name} {part.arguments}" if isinstance(part, ToolCall) else part.text
+            for part in self.parts
+            if isinstance(part, Text | ToolCall | ToolResult)
+        )
 
     @property
     def calls(self) -> list[ToolCall]:

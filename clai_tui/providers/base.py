@@ -32,6 +32,8 @@ class Reply(Struct, frozen=True, kw_only=True):
     """Tool calls come with `id=""`: the caller gives them ours."""
     usage: Usage
     """With its cost; estimated when the provider reports none."""
+    context_tokens: int = 0
+    """The size of the request and this reply. `usage` is more if the server made several attempts."""
     stop: Literal["end", "length", "refusal", "pause"] = "end"
     """`pause`: the provider wants the same history again, with this reply added."""
     refusal: str = ""

@@ -16,6 +16,7 @@ from clai_tui.providers.connection_test import try_provider
 from clai_tui.providers.endpoint import Endpoint
 from clai_tui.providers.keys import key_of, key_source, missing_variable, preset_has_key
 from clai_tui.providers.pricing import load_list_prices
+from clai_tui.providers.windows import Windows
 
 PROBE_SECONDS = 2
 NO_PROBE_VARIABLE = "CLAI_NO_LOCAL_DISCOVERY"
@@ -30,6 +31,7 @@ class Providers:
         self._endpoints: dict[tuple[str, ProviderSettings], Endpoint] = {}
         self._histories = Histories()
         self._opening = anyio.Lock()
+        self.windows = Windows(self.get)
 
     async def get(self, name: str, settings: ProviderSettings) -> Provider:
         if (name, settings) not in self._endpoints:

@@ -1,7 +1,8 @@
-"""What tokens cost."""
+"""What tokens cost, and what else is published about a model."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -33,6 +34,25 @@ def load_list_prices() -> None:
     get_snapshot()
 
 
+def published_window(endpoint: Endpoint, model: str) -> int | None:
+    """May load the data, so call it off the event loop."""
+    for name, url in _published_names(endpoint, model):
+        from genai_prices.data_snapshot import get_snapshot
+
+        with suppress(LookupError):
+            if window := get_snapshot().find_provider_model(name, None, None, url)[1].context_window:
+                return window
+    return None
+
+
+def _published_names(endpoint: Endpoint, model: str) -> list[tuple[str, str | None]]:
+    """The names and addresses to look a model up by. What is published says nothing of a private server."""
+    bare_model = model.rpartition("/")[2]
+    if endpoint.local and not _CLOSED_MODEL.match(bare_model):
+        return []
+    return [(model, endpoint.base_url), (bare_model, None)]
+
+
 def _configured_cost(usage: Usage, prices: Prices) -> float:
     read = prices.input if prices.cache_read is None else prices.cache_read
     write = prices.input if prices.cache_write is None else prices.cache_write
@@ -42,8 +62,7 @@ def _configured_cost(usage: Usage, prices: Prices) -> float:
 
 
 def _list_cost(usage: Usage, endpoint: Endpoint, model: str) -> float | None:
-    bare_model = model.rpartition("/")[2]
-    if endpoint.local and not _CLOSED_MODEL.match(bare_model):
+    if not (names := _published_names(endpoint, model)):
         return None
     import genai_prices
 
@@ -53,7 +72,7 @@ def _list_cost(usage: Usage, endpoint: Endpoint, model: str) -> float | None:
         cache_read_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
     )
-    for name, url in ((model, endpoint.base_url), (bare_model, None)):
+    for name, url in names:
         try:
             return float(genai_prices.calc_price(counts, name, provider_api_url=url).total_price)
         except (LookupError, ValueError):

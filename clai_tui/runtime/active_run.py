@@ -14,10 +14,11 @@ from clai_tui.agent.prompt import system_prompt
 from clai_tui.agent.turn import Turn
 from clai_tui.config.agents import Agent, delegates_of, with_grants
 from clai_tui.config.models.agent import Grants
-from clai_tui.config.models.values import Duration
+from clai_tui.config.models.side_jobs import SideJob
+from clai_tui.config.models.values import Duration, ModelName
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.inbox import Request
-from clai_tui.protocol.messages import Message, Text, ToolCall, ToolResult
+from clai_tui.protocol.messages import Message, Summary, Text, ToolCall, ToolResult
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Provider, ProviderError, Reply
@@ -165,8 +166,26 @@ class ActiveRun:
     async def record_reply(self, reply: Reply, model: str) -> None:
         await self._journal.persist(lambda: self.record.add_reply(reply, model))
 
-    def record_usage(self, usage: Usage, model: str) -> None:
-        self.record.record_usage(usage, model)
+    def record_usage(self, usage: Usage, model: str, *, aside: bool = False) -> None:
+        self.record.record_usage(usage, model, aside)
+
+    async def context_window(self, model: ModelName, overflow: ProviderError | None = None) -> int | None:
+        await self.may_work()
+        windows = self.services.providers.windows
+        if (settings := self.services.config.home().providers.get(model.provider)) is None:
+            return None
+        if overflow:
+            windows.overflowed(model, settings, overflow)
+        return await windows.look_up(model, settings)
+
+    @property
+    def summary_job(self) -> SideJob:
+        return self.services.config.home().side_jobs.summaries
+
+    async def record_summary(self, notice: str, summary: Summary, first_kept: int, tokens: int) -> Message:
+        return await self._journal.persist(
+            lambda: self.record.add_summary(notice, summary, first_kept, tokens)
+        )
 
     def notice(self, text: str, *, denial: bool = False) -> None:
         self.record.notice(text, denial=denial)
@@ -192,14 +211,16 @@ class ActiveRun:
             for feature in self.services.features:
                 if ending := await feature.take_over(self, text):
                     return ending
-            choice = choose_model(self.services.config.home(), self.agent.settings, self.job.model, text)
+            choice = choose_model(
+                self.services.config.home(), self.agent.settings, self.job.model, self.job.prompt
+            )
             plan = await self._plan(choice.model)
             await self._journal.persist(lambda: self._begin_turn(text, plan, choice))
         else:
             plan, run = self.job.plan, self.record.id
             need = self.services.budgets.reached(run)
             await self._journal.persist(lambda: self.services.inbox.withdraw_budget(run, need))
-        self.record.unread = self._store.messages.of_chat(self.run.chat)
+        self.record.unread = self._store.messages.since_summary(self.run.chat)
         return await Turn(self, self.services.gate, plan).drive()
 
     async def _plan(self, model: str) -> Plan:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from clai_tui.agent.ending import Ending
-from clai_tui.protocol.messages import Message, Part, Role, Text, Thinking, ToolCall, ToolResult
+from clai_tui.protocol.messages import Message, Part, Role, Summary, Text, Thinking, ToolCall, ToolResult
 from clai_tui.protocol.plain_text import storable
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Reply
@@ -32,20 +32,24 @@ class RunRecord:
         self.unread: list[Message] = []
         """Committed messages that the turn has not taken yet."""
         self._unsaved_notices: dict[str, bool] = {}
-        self._unsaved_usage: list[tuple[Usage, str]] = []
+        self._unsaved_usage: list[tuple[Usage, str, bool]] = []
 
     @property
     def run(self) -> Run:
         return self._store.runs.get(self.id)
 
-    def add_message(self, role: Role, parts: tuple[Part, ...], **details: Any) -> None:
+    def add_message(self, role: Role, parts: tuple[Part, ...], **details: Any) -> Message:
         message = self._journal.add_message(self.run, role, parts, **details)
         self._journal.after_commit(lambda: self.unread.append(message))
+        return message
 
     def add_reply(self, reply: Reply, model: str) -> None:
         parts = tuple(replace(p, id=new_id(16)) if isinstance(p, ToolCall) else p for p in reply.parts)
+        self._services.drafts.flush()  # readers that join deltas get the end too
         self._journal.after_commit(self.draft.clear_reply)
-        self.add_message("assistant", parts, origin=model, stop=reply.stop)
+        self.add_message(
+            "assistant", parts, origin=model, stop=reply.stop, context_tokens=reply.context_tokens
+        )
         self._add_usage(reply.usage, model)
         for notice in reply.notices:
             self._add_notice(notice, denial=False)
@@ -53,7 +57,14 @@ class RunRecord:
             self._add_notice(f"{model} refused. {reply.refusal}".strip(), denial=False)
         self.note_progress()
 
+    def add_summary(self, notice: str, summary: Summary, first_kept: int, tokens: int) -> Message:
+        self.note_progress()
+        kept = self._store.messages.count_from(self.run.chat, first_kept)
+        summary = replace(summary, text=self._cleaned(summary.text), kept=kept)
+        return self.add_message("notice", (Text(notice),), summary=summary, context_tokens=tokens)
+
     def add_result(self, result: ToolResult, shown: bool) -> None:
+        self._services.drafts.flush()
         self._journal.after_commit(lambda: self.draft.outputs.pop(result.call, None))
         self.add_message("tool", (result,), shown=shown)
 
@@ -69,8 +80,8 @@ class RunRecord:
         with suppress(DiskFull), self._journal.transaction():
             self._save_unsaved()
 
-    def record_usage(self, usage: Usage, model: str) -> None:
-        self._unsaved_usage.append((usage, model))
+    def record_usage(self, usage: Usage, model: str, aside: bool = False) -> None:
+        self._unsaved_usage.append((usage, model, aside))
         with suppress(DiskFull), self._journal.transaction():
             self._save_unsaved()
 
@@ -102,7 +113,7 @@ class RunRecord:
     def _close_open_steps(self) -> str:
         """Keep what there is of a reply, of calls, or of a prompt never sent. Returns the reply's text."""
         run, job = self.run, self._store.runs.job(self.id)
-        if job.prompt and not job.plan and not job.schedule:
+        if job.prompt and not job.plan and not job.schedule and not job.compact:
             self.remark(f"Never sent: {job.prompt}")
         messages = self._store.messages.of_run(self.id)
         answered = {result.call for message in messages for result in message.results}
@@ -128,8 +139,8 @@ class RunRecord:
         self._journal.after_rollback(put_back)
         for text, denial in notices.items():
             self._add_notice(text, denial)
-        for usage, model in usages:
-            self._add_usage(usage, model)
+        for usage, model, aside in usages:
+            self._add_usage(usage, model, aside)
 
     def _add_notice(self, text: str, denial: bool) -> None:
         run, text = self.run, self._cleaned(text)
@@ -138,11 +149,12 @@ class RunRecord:
             self._journal.update_run(self.id, notices=notices, denials=run.denials + denial)
             self.add_message("notice", (Text(text),))
 
-    def _add_usage(self, usage: Usage, model: str) -> None:
+    def _add_usage(self, usage: Usage, model: str, aside: bool = False) -> None:
         own, *callers = lineage = self._store.runs.lineage(self.id)
         self._store.spending.add(self._journal.clock.today(), lineage[-1], model, usage)
-        for run in (replace(own, model=model), *callers):
-            self._journal.save_run(replace(run, usage=run.usage + usage))
+        for run in (own if aside else replace(own, model=model), *callers):
+            save = self._store.runs.save if run.finished else self._journal.save_run  # a run ends only once
+            save(replace(run, usage=run.usage + usage))
 
 
 def _judged(ending: Ending, run: Run) -> Ending:

@@ -1,5 +1,7 @@
 """Messages, by run, by chat and by timeline."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Literal
 
 import msgspec
@@ -28,11 +30,39 @@ class Messages(Table[Message]):
     def of_chat(self, chat: str) -> list[Message]:
         return self.select("SELECT body FROM messages WHERE chat = ? ORDER BY id", chat)
 
+    def in_chat(self, chat: str, message: int) -> Message | None:
+        return self.first("SELECT body FROM messages WHERE id = ? AND chat = ?", message, chat)
+
+    def following(self, chat: str, after: int, limit: int = _PAGE_MESSAGES) -> list[Message]:
+        query = "SELECT body FROM messages WHERE chat = ? AND id > ? ORDER BY id LIMIT ?"
+        return self.select(query, chat, after, limit)
+
+    def latest_first(self, chat: str) -> Iterator[Message]:
+        rows = self.db.execute("SELECT body FROM messages WHERE chat = ? ORDER BY id DESC", (chat,))
+        return (self._decode(body) for (body,) in rows)
+
+    def since_summary(self, chat: str) -> list[Message]:
+        """The last summary with the messages it kept and those after it. Nothing older is read."""
+        messages, older = [], self.latest_first(chat)
+        for message in older:
+            messages.append(message)
+            if message.summary:
+                messages += islice(older, message.summary.kept)
+                break
+        return messages[::-1]
+
+    def count_from(self, chat: str, message: int) -> int:
+        query = "SELECT count(*) FROM messages WHERE chat = ? AND id >= ?"
+        return int(self.db.execute(query, (chat, message)).fetchone()[0])
+
+    def last_model(self, chat: str) -> str | None:
+        return next((m.origin for m in self.latest_first(chat) if m.role == "assistant" and m.origin), None)
+
     def last_of_run(self, run: str) -> Message | None:
         return self.first("SELECT body FROM messages WHERE run = ? ORDER BY id DESC LIMIT 1", run)
 
     def page(
-        self, by: Literal["run", "timeline"], key: str, before: int | None
+        self, by: Literal["run", "chat", "timeline"], key: str, before: int | None
     ) -> tuple[list[Message], bool]:
         """The latest messages before one, oldest first, and whether there are more."""
         rows = self.db.execute(

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from clai_tui.config.models.values import BadValue, Duration, Settings
 
+SMALLEST_WINDOW = 1000
 Price = Annotated[float, Meta(ge=0, le=1_000_000)]
 
 
@@ -25,6 +26,8 @@ class ProviderSettings(Settings, frozen=True):
     api_key_env: str | None = None
     max_concurrent: Annotated[int, Meta(ge=1)] = 64
     prices: Prices | None = None
+    context_window: Annotated[int, Meta(ge=SMALLEST_WINDOW)] | None = None
+    """In tokens, for each of its models. Unset: it is looked up."""
     retries: Annotated[int, Meta(ge=0)] = 4
     first_token_timeout: Duration = Duration(600)
     stall_timeout: Duration = Duration(120)

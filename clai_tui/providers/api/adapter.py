@@ -65,11 +65,14 @@ class ApiProvider:
                 if decoder.characters or decoder.spent():
                     error.usage = self._usage(request, decoder, finished=False)
                 raise self._connection.for_operator(error) from None
-        if not self._endpoint.preset and (spent := decoder.spent()):
+        spent = decoder.spent()
+        if spent and not self._endpoint.preset:
             decoder.notices += estimates.truncation_notices(request, history, spent[-1].usage.input_tokens)
+        usage = self._usage(request, decoder, finished=True)
         return Reply(
             parts=_final_parts(decoder),
-            usage=self._usage(request, decoder, finished=True),
+            usage=usage,
+            context_tokens=(spent[-1].usage if len(spent) > 1 else usage).tokens,
             stop=decoder.stop,
             refusal=decoder.refusal,
             notices=tuple(decoder.notices),

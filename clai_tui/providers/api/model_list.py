@@ -20,6 +20,11 @@ class _Page(msgspec.Struct):
     last_id: str | None = None
 
 
+def _window(entry: dict[str, Any]) -> int | None:
+    llama_cpp = count(entry["meta"], "n_ctx") if isinstance(entry.get("meta"), dict) else None
+    return next(filter(None, (llama_cpp, *(count(entry, key) for key in _WINDOW_KEYS))), None)
+
+
 async def list_models(connection: Connection) -> list[ModelInfo]:
     url = connection.endpoint.models_url
     models: dict[str, ModelInfo] = {}
@@ -37,8 +42,7 @@ async def list_models(connection: Connection) -> list[ModelInfo]:
                 if isinstance(name := entry.get("id"), str) and entry.get("lifecycle") != "retired":
                     if connection.endpoint.preset == "gemini":
                         name = name.removeprefix("models/")
-                    window = next(filter(None, (count(entry, key) for key in _WINDOW_KEYS)), None)
-                    models[name] = ModelInfo(id=name, context_window=window)
+                    models[name] = ModelInfo(id=name, context_window=_window(entry))
             if not (page.has_more and page.last_id and len(models) > known):
                 return list(models.values())
             query = {"after_id": page.last_id}

@@ -3,52 +3,51 @@
 from collections.abc import AsyncGenerator
 from datetime import timedelta
 
-from clai_tui.config import workspaces
+import anyio
+
 from clai_tui.protocol import commands
-from clai_tui.protocol.errors import NotFound, UsageError
+from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.events import TranscriptPage
 from clai_tui.protocol.messages import LARGEST_IMAGE
 from clai_tui.protocol.runs import MAIN_AGENT, Run, Transcript, UsageRow
+from clai_tui.runtime.chats.chats import DEFAULT_WORKSPACE
 from clai_tui.runtime.model_choice import choose_model, working_home
 from clai_tui.server.context import Context
+from clai_tui.server.default_workspace import workspace_or_default
 from clai_tui.store.runs import Job
 
-_DEFAULT_WORKSPACE = "default"
 _LONGEST_PROMPT = 4_000_000
 
 
 def start_run(context: Context, command: commands.StartRun) -> Run:
     runtime = context.runtime
     _check_prompt(command)
-    replied = runtime.store.runs.get(command.reply_to) if command.reply_to else None
-    if replied and (replied.parent or command.new_chat or command.workspace not in (None, replied.workspace)):
-        raise UsageError("A reply goes into the chat of a chat run or a scheduled run, in its own workspace.")
-    name = replied.workspace if replied else command.workspace or _DEFAULT_WORKSPACE
+    name, chat, agent = _destination(context, command)
     working_home(runtime.config)
-    try:
-        workspace = runtime.config.workspace(name)
-    except NotFound:
-        if name != _DEFAULT_WORKSPACE:
-            raise
-        workspaces.create(runtime.config, commands.CreateWorkspace(name))
-        workspace = runtime.config.workspace(name)
-    agent = replied.agent if replied and replied.agent in workspace.team else MAIN_AGENT
+    workspace = workspace_or_default(runtime.config, name)
+    agent = agent if agent in workspace.team else MAIN_AGENT
     choose_model(working_home(runtime.config, name), workspace.team[agent], command.model, command.prompt)
     with runtime.journal.transaction():
+        if command.chat:
+            runtime.chats.switch(name, chat)
+        elif not chat and not command.own_chat:
+            chat = runtime.supervisor.current_chat(name, new=command.new_chat)
         job = Job(
             workspace=name,
             prompt=command.prompt,
             images=command.images,
             agent=agent,
             model=command.model,
-            chat=replied.chat if replied else runtime.supervisor.current_chat(name, new=command.new_chat),
+            chat=chat,
             unattended=command.unattended,
         )
         return runtime.supervisor.submit(job)
 
 
 async def wait_run(context: Context, command: commands.WaitRun) -> Run:
-    return await context.runtime.supervisor.wait(command.run)
+    with anyio.move_on_after(command.timeout):
+        return await context.runtime.supervisor.wait(command.run)
+    return context.runtime.store.runs.get(command.run)
 
 
 async def cancel_run(context: Context, command: commands.CancelRun) -> Run:
@@ -90,6 +89,27 @@ def usage(context: Context, command: commands.GetUsage) -> list[UsageRow]:
         context.check_workspace(command.workspace)
     since = context.runtime.journal.clock.today() - timedelta(days=command.days - 1)
     return context.runtime.store.spending.report(command.by, command.workspace, since)
+
+
+def _destination(context: Context, command: commands.StartRun) -> tuple[str, str | None, str]:
+    """The workspace, the chat if the command names one, and the agent to answer."""
+    runtime = context.runtime
+    if command.chat is not None:
+        if command.new_chat or command.own_chat or command.reply_to:
+            raise UsageError("Name a chat, reply to a run or start a new chat, but only one of them.")
+        context.check_workspace(command.workspace)
+        chat = runtime.chats.find(command.chat, command.workspace)
+        return chat.workspace, chat.id, runtime.chats.agent_of(chat.id)
+    if command.reply_to:
+        replied = runtime.store.runs.get(command.reply_to)
+        if replied.parent or command.new_chat or command.workspace not in (None, replied.workspace):
+            raise UsageError(
+                "A reply goes into the chat of a chat run or a scheduled run, in its own workspace."
+            )
+        return replied.workspace, replied.chat, replied.agent
+    name = command.workspace or DEFAULT_WORKSPACE
+    current = None if command.new_chat or command.own_chat else runtime.store.workspaces.get(name).chat
+    return name, None, runtime.chats.agent_of(current) if current else MAIN_AGENT
 
 
 def _check_prompt(command: commands.StartRun) -> None:

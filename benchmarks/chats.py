@@ -1,0 +1,84 @@
+"""What the length of a chat adds to a turn, and what searching it costs."""
+
+import time
+from contextlib import closing
+from statistics import median
+
+from msgspec.structs import replace
+
+from benchmarks.rig import Failed, cpu_seconds, directive, rig, settle
+from clai_tui.protocol import chats, commands
+from clai_tui.protocol.messages import Message, Text
+from clai_tui.store.store import Store
+
+MESSAGES = 10_000
+FILLER = "The upstream answered slowly, so the pool was raised and the errors stopped. " * 4
+
+
+def _turn(clai, workspace, **options):
+    tag, prompt = directive("text", 20)
+    run = clai.client.call(commands.StartRun(prompt, workspace, **options))
+    if f"ZZEND{tag}" not in (run := clai.client.call(commands.WaitRun(run.id))).output:
+        raise Failed(f"the reply is incomplete: {run.error}")
+    return run
+
+
+def _lengthen(clai, run):
+    with closing(Store(clai.paths.database)) as store, store.db:
+        store.db.execute("BEGIN")
+        for number in range(MESSAGES // 2):
+            store.runs.save(copy := replace(run, id=f"copy{number}"))
+            for role in ("user", "assistant"):
+                parts = (Text(f"{FILLER} ticket{number}x"),)
+                message = Message(
+                    id=store.messages.next_id(),
+                    chat=run.chat,
+                    run=copy.id,
+                    role=role,
+                    parts=parts,
+                    at=run.created_at,
+                )
+                store.messages.add(message, run.workspace)
+
+
+def _seconds(work):
+    started = time.monotonic()
+    if not work():
+        raise Failed("nothing was found")
+    return time.monotonic() - started
+
+
+def long_chat():
+    with rig() as clai:
+        with clai.paths.config_file.open("a") as config:
+            config.write("context_window = 200_000\n")
+        long, short = clai.workspaces(2)
+        clai.clai("start")
+        first = _turn(clai, long)
+        clai.clai("stop")
+        _lengthen(clai, first)
+        runtime = clai.warm_up()
+        if not any(
+            message.summary for message in clai.client.call(commands.ShowRun(_turn(clai, long).id)).messages
+        ):
+            raise Failed("the chat was not summarised")
+        search = chats.SearchChats("ticket17x", long)
+        indexing = _seconds(lambda: clai.client.call(search))
+        settle(runtime)
+
+        def cost(workspace, **options):
+            before = cpu_seconds(runtime)
+            _turn(clai, workspace, **options)
+            return (cpu_seconds(runtime) - before) * 1000
+
+        pairs = [(cost(short, new_chat=True), cost(long)) for _ in range(21)]
+        new, old = map(median, zip(*pairs, strict=True))
+        yield "CPU for a turn in a new chat", new, "ms", None
+        yield f"CPU for a turn in a chat of {MESSAGES:,} messages", old, "ms", None
+        yield "The long chat's turn over the new one's, its context included", old / new, "x", 2
+        yield f"Indexing {MESSAGES:,} messages", indexing, "s", None
+        searching = median(_seconds(lambda: clai.client.call(search)) for _ in range(9))
+        yield f"Searching {MESSAGES:,} messages", searching * 1000, "ms", None
+
+
+SCENARIOS = {"long_chat": long_chat}

@@ -1,0 +1,72 @@
+"""How many tokens each model can take."""
+
+import re
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import anyio
+
+from clai_tui.config.models.provider import SMALLEST_WINDOW, ProviderSettings
+from clai_tui.config.models.values import ModelName
+from clai_tui.providers.base import Provider, ProviderError
+from clai_tui.providers.endpoint import Endpoint
+from clai_tui.providers.pricing import published_window
+
+_LIST_PATIENCE_SECONDS = 3
+_FRESH_SECONDS = 3600
+_STATED = re.compile(
+    r"(?:maximum (?:context|prompt) length is|context (?:size|length|window) (?:of only|of|is)) (\d+)"
+    r"|limit of (\d+) tokens"
+    r"|(?:context size|context length|tokens allowed) \((\d+)|\d(?: tokens)? > (\d+)|(\d+) maximum context"
+)
+
+_Key = tuple[ModelName, ProviderSettings]
+
+
+def stated_window(error: str) -> int | None:
+    """The window that an overflow error names."""
+    found = _STATED.search(re.sub(r"(?<=\d),(?=\d{3})", "", error.lower()))
+    window = int(next(filter(None, found.groups()))[:12]) if found else 0
+    return window if window >= SMALLEST_WINDOW else None
+
+
+class Windows:
+    def __init__(self, provider: Callable[[str, ProviderSettings], Awaitable[Provider]]) -> None:
+        self._provider = provider
+        self._stated: dict[_Key, int] = {}
+        self._found: dict[_Key, int | None] = {}
+        self._fresh_until: dict[_Key, float] = {}
+
+    def known(self, name: ModelName, settings: ProviderSettings) -> int | None:
+        """The setting, else what was looked up; but never more than an overflow error has stated."""
+        key = (name, settings)
+        windows = (settings.context_window or self._found.get(key), self._stated.get(key))
+        return min(filter(None, windows), default=None)
+
+    async def look_up(self, name: ModelName, settings: ProviderSettings) -> int | None:
+        """Asks the provider at most once an hour."""
+        key = (name, settings)
+        if not settings.context_window and time.monotonic() >= self._fresh_until.get(key, 0):
+            self._found[key] = (
+                await self._listed(name, settings)
+                or self._found.get(key)
+                or await anyio.to_thread.run_sync(
+                    published_window, Endpoint.of(name.provider, settings), name.model
+                )
+            )
+            self._fresh_until[key] = time.monotonic() + _FRESH_SECONDS
+        return self.known(name, settings)
+
+    def overflowed(self, name: ModelName, settings: ProviderSettings, error: ProviderError) -> None:
+        if window := stated_window(str(error)):
+            self._stated[name, settings] = window
+
+    async def _listed(self, name: ModelName, settings: ProviderSettings) -> int | None:
+        with suppress(ProviderError):
+            provider = await self._provider(name.provider, settings)
+            with anyio.move_on_after(_LIST_PATIENCE_SECONDS):
+                return next(
+                    (m.context_window for m in await provider.list_models() if m.id == name.model), None
+                )
+        return None

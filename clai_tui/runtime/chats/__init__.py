@@ -1,0 +1,5 @@
+"""A workspace's chats."""
+
+from clai_tui.runtime.chats.chats import Chats
+
+__all__ = ["Chats"]

@@ -1,0 +1,134 @@
+"""Finds, lists, switches, renames and deletes chats."""
+
+from collections import Counter
+
+import anyio
+from msgspec.structs import replace
+
+from clai_tui.config.models.values import ModelName
+from clai_tui.protocol.chats import Chat
+from clai_tui.protocol.errors import Conflict, NotFound, UsageError
+from clai_tui.protocol.plain_text import one_line
+from clai_tui.runtime.chats.search import Search
+from clai_tui.runtime.chats.titles import Titles
+from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.model_choice import why_stopped
+from clai_tui.runtime.services import Services
+from clai_tui.runtime.supervisor import Supervisor
+from clai_tui.store.chats import ChatRows
+from clai_tui.tools.chat_search import SearchChat
+
+DEFAULT_WORKSPACE = "default"
+_SHORTEST_PREFIX = 3
+
+
+class Chats(Feature):
+    def __init__(self, services: Services, supervisor: Supervisor) -> None:
+        self._services = services
+        self._journal = services.journal
+        self._store = services.journal.store
+        self._rows = ChatRows(self._store.db)
+        self.search = Search(self._journal)
+        self._titles = Titles(services, self._rows, self._set_problem)
+        services.gate.add(SearchChat(self.search.in_chat, self._store.messages.in_chat))
+
+    async def serve(self) -> None:
+        async with anyio.create_task_group() as parts:
+            parts.start_soon(self.search.serve)
+            parts.start_soon(self._titles.serve)
+
+    def listed(self, workspace: str | None) -> list[Chat]:
+        """Last used first. Chats of removed workspaces are left out."""
+        known = self._services.config.known
+        chats = [chat for chat in self._rows.select(workspace) if chat.workspace in known]
+        places = Counter(chat.workspace for chat in chats if chat.current)
+        for position, chat in enumerate(chats):
+            if not chat.current and (most := known[chat.workspace].settings.max_chats):
+                places[chat.workspace] += 1
+                chats[position] = replace(chat, archived=places[chat.workspace] > most)
+        return chats
+
+    def find(self, name: str | None, workspace: str | None) -> Chat:
+        """By its id, its title or the start of its id. Without a name, the workspace's current chat."""
+        if name is None:
+            workspace = workspace or DEFAULT_WORKSPACE
+            if current := next((chat for chat in self.listed(workspace) if chat.current), None):
+                return current
+            raise NotFound(f"{workspace} has no current chat. Name one: `clai chat list` shows them.")
+        chats = self.listed(workspace)
+        found = (
+            [chat for chat in chats if chat.id == name]
+            or [chat for chat in chats if chat.title.casefold() == name.casefold()]
+            or [chat for chat in chats if len(name) >= _SHORTEST_PREFIX and chat.id.startswith(name)]
+        )
+        if len(found) > 1:
+            ids = one_line(", ".join(f"{chat.id} ({chat.workspace})" for chat in found))
+            raise UsageError(f'"{one_line(name)}" fits {len(found)} chats. Give an id: {ids}')
+        if not found:
+            where = f" in {workspace}" if workspace else ""
+            raise NotFound(f'There is no chat "{one_line(name)}"{where}. `clai chat list` shows them.')
+        return found[0]
+
+    def agent_of(self, chat: str) -> str:
+        """The one that began it."""
+        return self._rows.agent(chat)
+
+    def with_context(self, chat: Chat) -> Chat:
+        """With its model, and how much of that one's context it takes."""
+        messages, windows = self._store.messages, self._services.providers.windows
+        if not (model := messages.last_model(chat.id)):
+            return chat
+        last = next(
+            (
+                m
+                for m in messages.latest_first(chat.id)
+                if m.summary or (m.role == "assistant" and not m.interrupted)
+            ),
+            None,
+        )
+        name = ModelName.parse(model)
+        settings = self._services.config.home().providers.get(name.provider)
+        window = windows.known(name, settings) if settings else None
+        return replace(
+            chat, model=model, context_tokens=last.context_tokens if last else 0, context_window=window
+        )
+
+    async def look_up_window(self, chat: Chat) -> None:
+        config = self._services.config
+        if (model := self._store.messages.last_model(chat.id)) and not why_stopped(config):
+            name = ModelName.parse(model)
+            if settings := config.home().providers.get(name.provider):
+                await self._services.providers.windows.look_up(name, settings)
+
+    def switch(self, workspace: str, chat: str | None) -> None:
+        with self._journal.transaction():
+            self._store.workspaces.set(workspace, "chat", chat)
+            if chat:
+                self._rows.touch(chat, self._journal.clock.now())
+        self._services.changed(workspace)
+
+    def rename(self, chat: Chat, title: str) -> None:
+        if not (title := one_line(self._services.masker().mask(title))):
+            raise UsageError("The title is empty.")
+        with self._journal.transaction():
+            self._rows.set_title(chat.id, title, "operator")
+        self._services.changed(chat.workspace)
+
+    def remove(self, chat: Chat) -> None:
+        store, runs = self._store, self._rows.runs(chat.id)
+        if busy := next((run for run in store.runs.with_tasks(runs) if not run.finished), None):
+            raise Conflict(f"This chat is still at work. Wait, or end it with `clai cancel {busy.id}`.")
+        with self._journal.transaction():
+            if chat.current:
+                store.workspaces.set(chat.workspace, "chat", None)
+            if store.workspaces.get(chat.workspace).flag in runs:
+                store.workspaces.set(chat.workspace, "flag", None)
+            for run in runs:
+                store.runs.delete(run)
+            store.events.forget()  # they hold copies of its messages
+        self._services.changed(chat.workspace)
+
+    def _set_problem(self, problem: str | None) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            self._services.changed(None)
