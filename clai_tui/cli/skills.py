@@ -110,7 +110,8 @@ def update(name: str | None, as_json: bool) -> None:
     """Fetch one source again, or all git sources."""
     updated = connect().call(skills.UpdateSkillSources(name))
     _print_sources(updated, as_json)
-    if failed := [f"{each.name}: {each.detail}" for each in updated if each.state == "failed"]:
+    asked_for = [each for each in updated if name or each.name != "default"]  # being offline is no failure
+    if failed := [f"{each.name}: {each.detail}" for each in asked_for if each.state == "failed"]:
         raise ClaiError("\n".join(["These keep the skills that they had.", *failed]))
 
 

@@ -23,7 +23,7 @@ class FrontMatter(Struct, frozen=True):
     def value(self, key: str) -> Any:
         """Text, or lists and tables of it. What YAML cannot read is text as it stands."""
         written = self.written.get(key, "")
-        if "\n" in written.strip() or written.lstrip().startswith(tuple("\"'[{|>-")):
+        if written.lstrip(" \t").startswith(tuple("\n\"'[{|>")):
             import yaml
 
             try:

@@ -2,13 +2,15 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 from clai_tui.config.paths import Paths
 
 
 def slug(name: str) -> str:
     """Published skills have names like "SOW Workflow" and "ops:deploy"."""
-    return "-".join(re.findall(r"[^\W_]+", name.casefold()))[:64].encode()[:120].decode(errors="ignore")
+    words = re.findall(r"[^\W_]+", normalize("NFKC", name).casefold())
+    return "-".join(words)[:64].encode()[:120].decode(errors="ignore")
 
 
 def canonical(attached: str) -> str:

@@ -10,7 +10,7 @@ import stat
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -83,15 +83,16 @@ def is_instructions(resolved: str, folder: str) -> bool:
     return False
 
 
-def can_be_mounted(folder: str) -> bool:
+def can_be_mounted(folder: str, writable: Container[str]) -> bool:
     """Not in a repository, where a read-only file would stop a pull or a checkout halfway."""
     with suppress(OSError):
-        return stat.S_ISREG(os.lstat(f"{folder}/{NAME}").st_mode) and not _in_repository(folder)
+        is_plain = stat.S_ISREG(os.lstat(f"{folder}/{NAME}").st_mode)
+        return is_plain and not any(_is_repository(above) for above in upwards(folder) if above in writable)
     return False
 
 
-def _in_repository(folder: str) -> bool:
-    return any(os.path.lexists(f"{above}/.git") for above in upwards(folder))
+def _is_repository(folder: str) -> bool:
+    return os.path.lexists(f"{folder}/.git")
 
 
 class Instructions:
@@ -154,7 +155,7 @@ class Instructions:
             if found in (counted, before):
                 return
             outcome = "The change does not count until the operator approves it"
-            if not before.file and not _in_repository(folder):
+            if not before.file and not _is_repository(folder):
                 aside = f"{NAME}.refused-{found.digest[:6]}"
                 with suppress(OSError):
                     os.rename(f"{folder}/{NAME}", f"{folder}/{aside}")

@@ -70,9 +70,7 @@ class Policy:
         guards.add({f"{folder}/{SETTINGS_FOLDER}": protected.WORKSPACE_SETTINGS}, read_link)
         guards.add({f"{folder}/{SETTINGS_FOLDER}/workspace.toml": protected.WORKSPACE_FILE}, read_link)
         self._drop_refused(grants, guards.at, folder, notices)
-        written = _written_to(near, grants)
-        for workspace in filter(instructions.can_be_mounted, written):
-            guards.at[f"{workspace}/{instructions.NAME}"] = protected.INSTRUCTIONS
+        written = _protect_instructions(near, grants, guards.at)
         skills = (os.path.realpath(copy_of(self._paths, name)) for name in agent.settings.skills)
         grants |= dict.fromkeys(filter(os.path.isdir, skills), Level.READ)
 
@@ -234,10 +232,16 @@ class Policy:
         return None
 
 
-def _written_to(workspaces: Iterable[str], grants: dict[str, Level]) -> tuple[str, ...]:
-    """A grant from above stops at a workspace, so only those at or inside one count."""
-    reached = {above for path, level in grants.items() if level is Level.WRITE for above in upwards(path)}
-    return tuple(sorted(reached.intersection(workspaces)))
+def _protect_instructions(
+    workspaces: Iterable[str], grants: dict[str, Level], guards: dict[str, Guard]
+) -> tuple[str, ...]:
+    """Returns the workspaces that have a write grant at or inside them. One from above stops there."""
+    writable = {path for path, level in grants.items() if level is Level.WRITE}
+    written = sorted({above for path in writable for above in upwards(path)}.intersection(workspaces))
+    for folder in written:
+        if instructions.can_be_mounted(folder, writable):
+            guards[f"{folder}/{instructions.NAME}"] = protected.INSTRUCTIONS
+    return tuple(written)
 
 
 def _rules(

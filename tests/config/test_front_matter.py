@@ -35,7 +35,7 @@ QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=Non
     ],
 )
 def test_a_description_reads_as_its_author_meant(written, text):
-    file = f"---\nargument-hint: [a] [b]\ndescription: {written}\nmetadata:\n  name: inner\nname: x\n---\nBody\n---\n"
+    file = f"---\nhint: [a] [b]\ndescription: {written}\nmore:\n  name: inner\nname: x\n---\nBody\n---\n"
     for saved in (file, "\ufeff" + file.replace("\n", "\r\n")):
         front = split_front_matter(saved)
         assert (front.text("description"), front.text("name"), front.body) == (text, "x", "Body\n---\n")

@@ -49,10 +49,11 @@ class Skills(Feature):
         for workspace in list(self._services.config.known.values()):
             if self._instructions.is_marked(str(workspace.folder)):
                 self._instructions.versions(str(workspace.folder))
+        await self.sources.drop_unused()
         while True:
             waits = self._waits()
             if due := next((source for source, wait in waits.items() if wait <= 0), None):
-                async with self.sources.changing:
+                async with self.sources.changing[due[0]]:
                     with suppress(SourceError):
                         if due in self._waits():
                             await self.sources.update(*due)
@@ -171,8 +172,10 @@ class Skills(Feature):
         known, held = self._services.config.known, self._instructions.held
         names = sorted(name for name, workspace in known.items() if str(workspace.folder) in held)
         where = ", ".join(names[:5]) + (" and more" if names[5:] else "")
-        self.problem = f"{NAME} changed in {where}. {_how_to_approve(names[0])}" if names else None
-        self._services.changed(None)
+        problem = f"{NAME} changed in {where}. {_how_to_approve(names[0])}" if names else None
+        if problem != self.problem:
+            self.problem = problem
+            self._services.changed(None)
 
 
 def _how_to_approve(workspace: str) -> str:

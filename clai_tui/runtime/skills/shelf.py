@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import threading
-from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -56,11 +55,13 @@ class Shelf:
                     shutil.rmtree(old, ignore_errors=True)
             shutil.rmtree(self._sources / name / snapshot.folder / "git", ignore_errors=True)
 
-    def keep_only(self, names: Collection[str]) -> None:
+    def names(self) -> list[str]:
+        return [folder.name for folder in self._sources.glob("*")]
+
+    def remove(self, name: str) -> None:
         with self.lock:
-            for folder in self._sources.glob("*"):
-                if folder.name not in names:
-                    shutil.rmtree(folder, ignore_errors=True)
+            if name in self.names():
+                shutil.rmtree(self._sources / name, ignore_errors=True)
 
     def publish(self, attached: str, skill: Skill) -> tuple[Path, list[str]]:
         """The agents' copy, brought up to date, and its files. Raises `SourceError`."""

@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -39,8 +40,8 @@ class Sources:
         self._built_in = str(Path(__file__).with_name("built_in"))
         self.shelf = Shelf(services.config.paths)
         self.failures: dict[tuple[str, SkillSource], str] = {}
-        self.changing = anyio.Lock()
-        """Held while a snapshot is taken, and until the settings name it."""
+        self.changing: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+        """For each source: held while a snapshot is taken, and until the settings name it."""
 
     def all(self) -> dict[str, SkillSource]:
         """In the order in which names are looked up."""
@@ -95,6 +96,13 @@ class Sources:
             await anyio.to_thread.run_sync(shutil.rmtree, work, True)
             raise
         self.failures.pop((name, source), None)
+
+    async def drop_unused(self) -> None:
+        """The snapshots of sources that were taken out of config.toml by hand."""
+        for name in self.shelf.names():
+            async with self.changing[name]:
+                if name not in self.all() and not self._services.config.home_problem():
+                    await anyio.to_thread.run_sync(self.shelf.remove, name)
 
     async def _fetch(self, address: str, ref: str | None, work: Path, writable: list[Path]) -> str:
         path = unquote(address[7:]) if address.startswith("file://") else address

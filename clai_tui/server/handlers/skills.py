@@ -61,7 +61,7 @@ async def add_source(context: Context, command: skills.AddSkillSource) -> skills
         raise UsageError(f"Not added: {error}.") from error
     if source.git:
         _check_enabled(context)
-    async with sources.changing:
+    async with sources.changing[name]:
         if any(slug(name) == slug(other) and known.enabled for other, known in sources.all().items()):
             raise UsageError(f'There is already a skill source "{name}". Choose another name.')
         try:
@@ -74,24 +74,24 @@ async def add_source(context: Context, command: skills.AddSkillSource) -> skills
 
 async def remove_source(context: Context, command: skills.RemoveSkillSource) -> None:
     sources, name = context.runtime.skills.sources, command.name
-    async with sources.changing:
-        _source(context, name)
+    _source(context, name)
+    async with sources.changing[name]:
         table = {"enabled": False} if name in STANDING else None
         context.runtime.config.edit(_CONFIG, [Change(("skill_sources", name), table)])
-        await anyio.to_thread.run_sync(sources.shelf.keep_only, sources.all().keys() - {name})
+        await anyio.to_thread.run_sync(sources.shelf.remove, name)
 
 
 async def update(context: Context, command: skills.UpdateSkillSources) -> list[skills.SkillSourceInfo]:
     sources = context.runtime.skills.sources
-    async with sources.changing:
-        chosen = {name: source for name, source in sources.all().items() if source.git and source.enabled}
-        if command.name is not None:
-            chosen = {command.name: _source(context, command.name)}
-        for name, source in chosen.items():
-            if not source.enabled:
-                raise UsageError(f'The skill source "{name}" is turned off.')
-            if source.git:
-                _check_enabled(context)
+    chosen = {name: source for name, source in sources.all().items() if source.git and source.enabled}
+    if command.name is not None:
+        chosen = {command.name: _source(context, command.name)}
+    for name, source in chosen.items():
+        if not source.enabled:
+            raise UsageError(f'The skill source "{name}" is turned off.')
+        if source.git:
+            _check_enabled(context)
+        async with sources.changing[name]:
             with suppress(SourceError):  # it is in the reply
                 await sources.update(name, source)
     return [info for info in await sources.read(lambda catalog: catalog.sources) if info.name in chosen]

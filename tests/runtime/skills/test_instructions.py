@@ -18,18 +18,21 @@ def test_the_main_agent_changes_it_only_with_an_approval_that_shows_the_change(h
     agent = Puppet(home)
     file = agent.folder / "AGENTS.md"
     run = agent.begin("write_file", path="AGENTS.md", content="Use tabs.\n")
-    assert "+Use tabs." in (request := home.request()).detail and request.setting is None
+    request = home.request()
+    assert "+Use tabs." in request.detail and request.setting is None
     home.decide(request, "deny")
     assert agent.result(run).denied and not file.exists()
 
     file.write_bytes(b"\xef\xbb\xbfUse tabs.\r\nBe brief.\r\n")
     run = agent.begin("edit_file", path="./x/../AGENTS.md", old="tabs", new="spaces")
-    assert "-Use tabs.\n+Use spaces." in (request := home.request()).detail
+    request = home.request()
+    assert "-Use tabs.\n+Use spaces." in request.detail
     assert ":\nUse tabs.\nBe brief." in system_prompt(home)
     file.write_text("Use tabs.\nBe kind.\n")
     home.kill()
     home.start().decide(request)
-    assert "Be kind." in (again := home.request()).detail
+    again = home.request()
+    assert "Be kind." in again.detail
     home.decide(again)
     assert not agent.result(run).is_error and agent.run.status == "ok"
     assert file.read_text() == "Use spaces.\nBe kind.\n" and "Use spaces." in told(home)
