@@ -33,6 +33,8 @@ def hide_url(url: str, keep_path: bool = False) -> str:
     if not parts or _ONLY_REFERENCE.fullmatch(url):
         return url
     scheme, user, host, path, query = parts.groups("")
+    if re.search("[/?#]", user):  # the "@" may as well be in a key further on
+        return scheme + MASK
     if not keep_path and path not in ("", "/", "/mcp", "/sse"):
         path = f"/{MASK}"
     return f"{scheme}{user and f'{MASK}@'}{host}{path}{query and f'?{MASK}'}"

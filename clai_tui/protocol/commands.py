@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from clai_tui.protocol import fleet
 from clai_tui.protocol.events import TranscriptPage
@@ -136,6 +136,8 @@ class CreateWorkspace(Command[fleet.Card], frozen=True):
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     template: str | None = None
+    answers: dict[str, str] = field(default_factory=dict)
+    """What the template asks for; `ListTemplates` says what that is."""
 
 
 class RemoveWorkspace(Command[str], frozen=True):

@@ -25,11 +25,14 @@ from clai_tui.server.context import Context
 from clai_tui.server.guard import TOKEN, Guard
 from clai_tui.server.replies import failure, json_reply
 from clai_tui.server.routes import routes
+from clai_tui.server.webhooks import webhook_routes
 
 LARGEST_BODY = 64 << 20
 LARGEST_TCP_BODY = 16 << 20
 _SUBPROTOCOL = "clai"
 _POLICY_VIOLATION = 1008
+_CLOSED = (WebSocketDisconnect, RuntimeError)
+"""Uvicorn raises the latter once it has closed a WebSocket for want of a pong."""
 _Answer = Callable[[Context, Scope, Receive, Send], Awaitable[None]]
 
 
@@ -62,7 +65,7 @@ def build_api(context: Context) -> Starlette:
 
 
 def build_public_api(context: Context) -> ASGIApp:
-    return Guard(context, build_api(context), [])
+    return Guard(context, build_api(context), webhook_routes(context))
 
 
 class _Endpoint:
@@ -175,10 +178,12 @@ async def _websocket(call: type[Call], context: Context, scope: Scope, receive: 
     try:
         with context.tokens.until_revoked(context.token):
             async with _while_connected(receive), aclosing(lines):
-                with suppress(WebSocketDisconnect):
-                    async for data in lines:
+                async for data in lines:
+                    try:
                         for line in data.splitlines():
                             await socket.send_text(line.decode())
+                    except _CLOSED:
+                        return
     except Unauthorized as error:
-        with anyio.move_on_after(1), suppress(WebSocketDisconnect):
+        with anyio.move_on_after(1), suppress(*_CLOSED):
             await socket.close(_POLICY_VIOLATION, str(error))

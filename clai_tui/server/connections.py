@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 MOST_CONNECTIONS = 256
-SECONDS_TO_IDENTIFY = 10
+SECONDS_TO_IDENTIFY = 30
 IDENTIFIED = "identified"
 """In a request's state: call it once the request has shown a token."""
 

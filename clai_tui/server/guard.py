@@ -1,6 +1,7 @@
 """What a TCP request must pass before any of its body is read: Host, Origin, token and rate."""
 
 import re
+from collections.abc import Sequence
 
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
@@ -21,31 +22,32 @@ _TOKEN_PROTOCOL = "bearer."
 
 
 class Guard:
-    def __init__(self, context: Context, api: ASGIApp, without_token: list[BaseRoute]) -> None:
+    def __init__(self, context: Context, api: ASGIApp, webhooks: Sequence[BaseRoute]) -> None:
         self._context = context
         self._api = api
-        self._without_token = Router(without_token, redirect_slashes=False)
-        # It only sees the origins that `_check_source` has let through.
+        self._webhooks = Router(webhooks, redirect_slashes=False)
+        # It only sees the origins that `_check_origin` has let through.
         self._with_cors = CORSMiddleware(
             self._admit, allow_origin_regex=".*", allow_methods=("GET", "POST"), allow_headers=("*",)
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A webhook has a secret of its own, and comes through a tunnel under any name.
+        is_webhook = any(route.matches(scope)[0] != Match.NONE for route in self._webhooks.routes)
         try:
-            _check_source(scope, self._settings)
+            _check_origin(scope, self._settings)
+            if not is_webhook:
+                _check_host(scope, self._settings)
         except Forbidden as error:
             await self._refuse(error, scope, receive, send)
         else:
-            await self._with_cors(scope, receive, send)
+            await (self._webhooks if is_webhook else self._with_cors)(scope, receive, send)
 
     @property
     def _settings(self) -> ApiSettings:
         return self._context.runtime.config.home().api
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if any(route.matches(scope)[0] == Match.FULL for route in self._without_token.routes):
-            await self._without_token(scope, receive, send)
-            return
         tokens = self._context.tokens
         try:
             token = scope["state"][TOKEN] = tokens.identify(_presented(scope))
@@ -60,14 +62,17 @@ class Guard:
         await failure(self._context, error)(scope, receive, send)
 
 
-def _check_source(scope: Scope, settings: ApiSettings) -> None:
-    """A web page can reach loopback, under its own origin or by pointing its own name there."""
-    headers = Headers(scope=scope)
-    host = re.sub(r":[0-9]*$", "", headers.get("host", "").lower()).strip("[]")
+def _check_host(scope: Scope, settings: ApiSettings) -> None:
+    """A web page can reach loopback by pointing its own name there."""
+    host = re.sub(r":[0-9]*$", "", Headers(scope=scope).get("host", "").lower()).strip("[]")
     named = [name.lower().strip("[]") for name in settings.hosts]
     if host not in (*_LOOPBACK_NAMES, scope["server"][0], *named):
         raise Forbidden("This Host is not allowed. Add its name to `hosts` under [api] in config.toml.")
-    if "origin" in headers and headers["origin"].lower() not in map(str.lower, settings.origins):
+
+
+def _check_origin(scope: Scope, settings: ApiSettings) -> None:
+    origin = Headers(scope=scope).get("origin")
+    if origin is not None and origin.lower() not in map(str.lower, settings.origins):
         raise Forbidden("This Origin is not allowed. Add it to `origins` under [api] in config.toml.")
 
 
