@@ -9,6 +9,7 @@ import click
 from clai_tui.cli.options import DEFAULT_WORKSPACE, json_option, workspace_filter, workspace_option
 from clai_tui.cli.output import examples, out, print_json, result, say, table
 from clai_tui.cli.session import connect, edit_workspace, mention_problems, mention_switches
+from clai_tui.cli.webhooks import webhook
 from clai_tui.cli.wording import relative
 from clai_tui.client.connection import Client
 from clai_tui.protocol import commands
@@ -27,6 +28,9 @@ from clai_tui.protocol.fleet import ScheduleInfo, SchedulePreview
 )
 def schedule() -> None:
     """Run agents at set times, or when something changes."""
+
+
+schedule.add_command(webhook)
 
 
 @schedule.command("list")
@@ -52,9 +56,11 @@ def list_schedules(workspace: str | None, as_json: bool) -> None:
 @click.option("--every", "--cron", "--at", "when", metavar="WHEN", help="WHEN, as an option.")
 @click.option("--watch", multiple=True, metavar="PATH", help="Fire when these files change. Repeatable.")
 @click.option("--after", metavar="WORKSPACE[/SCHEDULE]", help="Fire when that finishes a run.")
+@click.option("--webhook", is_flag=True, help="Fire on deliveries; `clai schedule webhook` gives the URL.")
 @click.option("--prompt", help="PROMPT, as an option.")
 @click.option("--check", metavar="COMMAND", help="Wake the model only when this command's result changes.")
 @click.option("--command", metavar="COMMAND", help="Run this command alone, with no model.")
+@click.option("--pipeline", metavar="NAME", help="Run this pipeline, with PROMPT as its input.")
 @click.option("-a", "--agent", metavar="NAME", help="A teammate, instead of the main agent.")
 @click.option("-m", "--model", metavar="PROVIDER:MODEL", help="Instead of the agent's model.")
 @click.option("--timeout", metavar="DURATION", help="Each run's deadline, such as 20m.")
@@ -68,21 +74,21 @@ def add(
     """Preview a schedule, then save it.
 
     WHEN is an interval (15m), a cron expression ("0 9 * * 1-5"), a time (2030-01-31T09:00) or a preset:
-    hourly, daily, midnight, weekdays, mondays, monthly. Leave it out with --watch or --after.
+    hourly, daily, midnight, weekdays, mondays, monthly. Leave it out with --watch, --after or --webhook.
     """
     from clai_tui.config.timing import parse_when
 
     unused = list(words)
-    if when is None and not (keys["watch"] or keys["after"]):
+    if when is None and not (keys["watch"] or keys["after"] or keys["webhook"]):
         if not unused:
-            raise click.UsageError("Say when it runs: give WHEN, --watch or --after.")
+            raise click.UsageError("Say when it runs: give WHEN, --watch, --after or --webhook.")
         when = unused.pop(0)
     if unused and not keys["prompt"]:
         keys["prompt"] = unused.pop(0)
     if unused:
         raise click.UsageError(f"Unexpected argument {unused[0]!r}. Put quotes around WHEN and PROMPT.")
-    if not (keys["prompt"] or keys["command"]):
-        raise click.UsageError("Say what it does: give PROMPT or --command.")
+    if not (keys["prompt"] or keys["command"] or keys["pipeline"]):
+        raise click.UsageError("Say what it does: give PROMPT, --command or --pipeline.")
     try:
         timing = {} if when is None else parse_when(when)
     except ValueError as error:
@@ -103,6 +109,8 @@ def add(
     saved = next((each for each in client.call(commands.ListSchedules(workspace)) if each.name == name), None)
     mention_problems(client)
     mention_switches(client)
+    if keys["webhook"]:
+        say(f"For its URL and secret: clai schedule webhook -w {workspace} {name}")
     result(as_json, saved, f"Scheduled {name} in {workspace}.")
 
 

@@ -9,6 +9,10 @@ from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.models.values import ModelName
 from clai_tui.protocol.errors import NotFound, UsageError
 
+_ROUTED_END = 25_000
+"""Routes see this many characters of each end of a longer prompt."""
+_ROUTE_SECONDS = 0.1
+
 
 class Choice(NamedTuple):
     model: str
@@ -36,14 +40,34 @@ def provider_settings(home: HomeSettings, name: str) -> ProviderSettings:
 
 
 def preferred_model(home: HomeSettings, agent: AgentSettings, explicit: str | None = None) -> str | None:
+    """The model for a prompt that no route matches."""
     return explicit or agent.model or home.default_model
 
 
+def find_model(home: HomeSettings, agent: AgentSettings, explicit: str | None, prompt: str) -> Choice | None:
+    if explicit:
+        return Choice(explicit, "chosen")
+    if agent.model:
+        return Choice(agent.model, "the agent's model")
+    if len(prompt) > 2 * _ROUTED_END:
+        prompt = f"{prompt[:_ROUTED_END]}\n{prompt[-_ROUTED_END:]}"
+    passed_over = ""
+    for number, route in enumerate(home.routes, 1):
+        try:
+            if route.compile().search(prompt, timeout=_ROUTE_SECONDS):
+                return Choice(route.model, f"route {number}: {route.match}{passed_over}")
+        except TimeoutError:
+            passed_over += f" (route {number} took too long to match)"
+    return Choice(home.default_model, f"default_model{passed_over}") if home.default_model else None
+
+
 def choose_model(home: HomeSettings, agent: AgentSettings, explicit: str | None, prompt: str) -> Choice:
-    if not (model := preferred_model(home, agent, explicit)):
+    if not (choice := find_model(home, agent, explicit, prompt)):
+        if home.routes:
+            raise UsageError("No route matches this prompt, and config.toml has no `default_model`.")
         raise UsageError("No model is set. Run `clai` or `clai provider add` to connect one.")
     try:
-        provider_settings(home, ModelName.parse(model).provider)
+        provider_settings(home, ModelName.parse(choice.model).provider)
     except ValueError as error:
         raise UsageError(str(error)) from error
-    return Choice(model, "chosen" if explicit else "the agent's model" if agent.model else "default_model")
+    return choice

@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from clai_tui.config.agents import Agent, delegates_of
 from clai_tui.config.live import LiveConfig, Workspace
 from clai_tui.config.mistakes import convert
+from clai_tui.config.models.home import HomeSettings
 from clai_tui.config.models.schedule import TIMING_KEYS, ScheduleSettings
 from clai_tui.config.names import check_name
 from clai_tui.config.timing import PRESETS
@@ -44,6 +45,7 @@ class Keys(Named, frozen=True):
     )
     prompt: _Text | None = None
     command: Annotated[_Text | None, Meta(description="Run this instead of a model.")] = None
+    pipeline: Annotated[str | None, Meta(description="Run this pipeline, with prompt as its input.")] = None
     check: Annotated[_Text | None, Meta(description="Run first; go on only if its result changed.")] = None
     agent: str | None = None
     model: str | None = None
@@ -55,7 +57,12 @@ class Keys(Named, frozen=True):
 
 class Update(Keys, frozen=True):
     unset: Annotated[
-        tuple[Literal["every", "cron", "at", "watch", "after", "prompt", "command", "check", "model"], ...],
+        tuple[
+            Literal[
+                "every", "cron", "at", "watch", "after", "prompt", "command", "pipeline", "check", "model"
+            ],
+            ...,
+        ],
         Meta(description="Keys to remove."),
     ] = ()
 
@@ -143,7 +150,10 @@ class _Editor(Tool[N]):
         return Need(kind="schedule", summary=edit.words(), detail="\n\n".join(detail), rule=rule)
 
     async def execute(self, arguments: N, caller: Caller) -> Output:
-        edit, workspace = self._plan(arguments, caller.agent)
+        return self.apply(arguments, caller.agent)
+
+    def apply(self, arguments: N, agent: Agent) -> Output:
+        edit, workspace = self._plan(arguments, agent)
         try:
             self._config.edit(SettingsFile("workspace", workspace.name), edit.changes())
         except ClaiError as error:
@@ -160,7 +170,7 @@ class _Editor(Tool[N]):
             edit = _Edit(
                 arguments.name, tables.get(arguments.name, {}), self._result(arguments, agent, tables)
             )
-            _check_rights(edit, agent, workspace)
+            _check_rights(edit, agent, workspace, self._config.home())
             if edit.after:
                 _settings(edit.after)
         except (ValueError, ValidationError, ClaiError) as error:
@@ -218,13 +228,18 @@ def schedule_tools(config: LiveConfig, infos: Infos) -> list[Tool[Any]]:
     return [tool(config, infos) for tool in (ListSchedules, CreateSchedule, UpdateSchedule, DeleteSchedule)]
 
 
-def _check_rights(edit: _Edit, agent: Agent, workspace: Workspace) -> None:
+def _check_rights(edit: _Edit, agent: Agent, workspace: Workspace, home: HomeSettings) -> None:
     if edit.before.get("locked") and not edit.only_switches:
         raise Denied(f'The schedule "{edit.name}" is locked: only `enabled` can be switched.', "locked")
+    if edit.before.get("webhook") and not (edit.only_switches and edit.after.get("enabled") is False):
+        cause = "the operator decides what outside senders set off. You can only pause it"
+        raise Denied(f'The schedule "{edit.name}" has a webhook: {cause}.', "webhook")
     may_run = {agent.name, *delegates_of(agent.name, workspace.team)}
     for table in filter(None, (edit.before, edit.after)):
-        if (runs_as := table.get("agent", MAIN_AGENT)) not in may_run:
-            raise Denied(f'That schedule runs as "{runs_as}", to whom you cannot delegate.', "delegates")
+        steps = home.pipelines.get(table.get("pipeline", ""), ())
+        for runs_as in (table.get("agent", MAIN_AGENT), *(step.agent or MAIN_AGENT for step in steps)):
+            if runs_as not in may_run:
+                raise Denied(f'That schedule runs as "{runs_as}", to whom you cannot delegate.', "delegates")
     if edit.after.get("continue_chat") and agent.name != MAIN_AGENT and not edit.only_switches:
         raise Denied("Only the main agent can put a schedule in the main chat.", "continue_chat")
 

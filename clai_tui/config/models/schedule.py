@@ -19,9 +19,12 @@ class ScheduleSettings(Settings, frozen=True):
     """Files, folders or glob patterns, relative to the workspace or absolute."""
     after: str | None = None
     """`WORKSPACE` or `WORKSPACE/SCHEDULE`."""
+    webhook: bool = False
+    """Deliveries may fire it, once the operator has given it a URL."""
     prompt: str = ""
     command: str | None = None
     pipeline: str | None = None
+    """Run this pipeline, with the prompt as its input."""
     check: str | None = None
     agent: str | None = None
     model: str | None = None
@@ -43,12 +46,20 @@ class ScheduleSettings(Settings, frozen=True):
             return parse_cron(self.cron)
         return None if self.at is None else Once(self.at)
 
+    @property
+    def work(self) -> str:
+        if self.pipeline:
+            return ": ".join(filter(None, (f"Pipeline {self.pipeline}", self.prompt)))
+        return self.command or self.prompt
+
     def words(self, zone: ZoneInfo) -> str:
         parts = [timing.words(zone)] if (timing := self.timing) else []
         if self.watch:
             parts.append(f"when {' or '.join(self.watch)} changes")
         if self.after:
             parts.append(f"after {self.after} finishes")
+        if self.webhook:
+            parts.append("when its webhook is called")
         text = ", and ".join(parts)
         return text[0].upper() + text[1:]
 
@@ -65,18 +76,26 @@ class ScheduleSettings(Settings, frozen=True):
         for path in self.watch:
             if not path.strip() or "\0" in path or ".." in PurePosixPath(path).parts:
                 raise BadValue("watch", f'"{path}" cannot be watched; name a path or pattern without ".."')
-        if not (timing or self.watch or self.after):
-            raise BadValue("every", "a schedule needs one of `every`, `cron`, `at`, `watch` or `after`")
+        if not (timing or self.watch or self.after or self.webhook):
+            raise BadValue(
+                "every",
+                "a schedule needs one of `every`, `cron`, `at`, `watch` or `after`, or `webhook = true`",
+            )
 
     def _check_work(self) -> None:
-        for key in ("command", "check"):
+        for key in ("command", "check", "pipeline"):
             if (line := getattr(self, key)) is not None and not line.strip():
                 raise BadValue(key, f"`{key}` is empty")
-        if self.command is None and not self.prompt.strip():
-            raise BadValue("prompt", "a schedule needs a `prompt` or a `command`")
-        for key in ("prompt", "model", "continue_chat"):
+        if not self.command and not self.pipeline and not self.prompt.strip():
+            raise BadValue("prompt", "a schedule needs a `prompt` or a `command`, or a `pipeline`")
+        for key in ("prompt", "model", "continue_chat", "pipeline"):
             if self.command and getattr(self, key):
                 raise BadValue(key, f"a schedule with a `command` runs no model, so it takes no `{key}`")
+        for key in ("agent", "model", "continue_chat"):
+            if self.pipeline and getattr(self, key):
+                raise BadValue(
+                    key, f"a `pipeline` takes no `{key}`: each step has its own agent, model and chat"
+                )
         if self.model is not None:
             try:
                 ModelName.parse(self.model)

@@ -7,9 +7,11 @@ from clai_tui.config.timing import SHORTEST_INTERVAL, Once, moment
 from clai_tui.protocol.runs import MAIN_AGENT, Run, RunStatus
 from clai_tui.runtime.journal import Journal
 from clai_tui.runtime.schedules.schedule import Alert, Passed, Schedule
+from clai_tui.runtime.schedules.webhooks import describe
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.store.runs import Job
 from clai_tui.store.schedules import ScheduleState
+from clai_tui.store.webhooks import Deliveries
 
 ON_TIME_SECONDS = 30
 TRIGGER_BURST = 10
@@ -25,6 +27,7 @@ class Claims:
         self._store = journal.store
         self._supervisor = supervisor
         self._alert = alert
+        self._deliveries = Deliveries(journal.store.db)
 
     def visit(self, workspace: Workspace, schedules: list[Schedule], now: float) -> float | None:
         """Handle whatever is due in a workspace, and return when to come back."""
@@ -36,7 +39,7 @@ class Claims:
             if state != before:
                 self._store.schedules.save(workspace.name, schedule.name, state)
             if not state.paused:
-                times += [schedule.next_slot(state), _trigger_time(schedule, state)]
+                times += [schedule.next_slot(state), self._trigger_time(schedule, state)]
         # Broken settings say nothing about which schedules exist.
         for name in () if workspace.problem else stored:
             self._store.schedules.delete(workspace.name, name)
@@ -62,11 +65,29 @@ class Claims:
             return replace(state, paused=True)
         if passed := schedule.passed(state, now):
             state = replace(self._account_for(schedule, state, passed, now), handled=passed.last)
-        if (due := _trigger_time(schedule, state)) is not None and due <= now:
+        if (due := self._trigger_time(schedule, state)) is not None and due <= now:
             state = replace(state, triggered_until=max(state.triggered_until, now) + SHORTEST_INTERVAL)
-            state, _ = self.start(schedule, state, now)
+            state = self._start_triggered(schedule, state, now)
         latest = now + TRIGGER_BURST * SHORTEST_INTERVAL  # later only if the clock stepped back
         return replace(state, paused=False, triggered_until=min(state.triggered_until, latest))
+
+    def has_deliveries(self, workspace: str, name: str) -> bool:
+        return self._deliveries.count_waiting((workspace, name)) > 0
+
+    def _trigger_time(self, schedule: Schedule, state: ScheduleState) -> float | None:
+        delivered = schedule.settings.webhook and self.has_deliveries(schedule.workspace.name, schedule.name)
+        if (state.causes or delivered) and not state.run and schedule.can_run(state):
+            return state.triggered_until - (TRIGGER_BURST - 1) * SHORTEST_INTERVAL
+        return None
+
+    def _start_triggered(self, schedule: Schedule, state: ScheduleState, now: float) -> ScheduleState:
+        """Other triggers share a run. Each delivery gets one."""
+        hook = (schedule.workspace.name, schedule.name)
+        if not (schedule.settings.webhook and (delivery := self._deliveries.next_waiting(hook))):
+            return self.start(schedule, state, now)[0]
+        state, run = self.start(schedule, replace(state, causes=(*state.causes, describe(delivery))), now)
+        self._deliveries.give(hook, delivery, run.id)
+        return state
 
     def _account_for(
         self, schedule: Schedule, state: ScheduleState, passed: Passed, now: float
@@ -100,12 +121,6 @@ class Claims:
         return replace(state, tally=self.record(schedule, passed.first, status, reason, passed.number).id)
 
 
-def _trigger_time(schedule: Schedule, state: ScheduleState) -> float | None:
-    if state.causes and not state.run and schedule.can_run(state):
-        return state.triggered_until - (TRIGGER_BURST - 1) * SHORTEST_INTERVAL
-    return None
-
-
 def _job(schedule: Schedule, slot: float) -> Job:
     settings = schedule.settings
     return Job(
@@ -119,5 +134,6 @@ def _job(schedule: Schedule, slot: float) -> Job:
         slot=moment(slot),
         check=settings.check,
         command=settings.command,
+        pipeline=settings.pipeline,
         timeout=float(settings.timeout),
     )

@@ -1,4 +1,4 @@
-"""Folds old `skipped` records into one for each schedule, reason and day."""
+"""Folds old `skipped` records into one for each schedule, reason and day, and forgets old deliveries."""
 
 from collections import Counter
 from functools import partial
@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from clai_tui.protocol.runs import Run
 from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.schedules.webhooks import REMEMBERED_SECONDS
+from clai_tui.store.webhooks import Deliveries
 
 _DAY = 86400
 _BATCH = 200
@@ -19,6 +21,8 @@ async def fold_forever(journal: Journal) -> None:
     while True:
         before = journal.clock.now().timestamp() - _DAY
         await fold_skipped(journal, since, before)
+        oldest = journal.clock.now().timestamp() - REMEMBERED_SECONDS
+        await journal.persist(partial(Deliveries(journal.store.db).forget_handled, oldest))
         since = before - before % _DAY
         await journal.clock.sleep(3600)
 

@@ -90,7 +90,7 @@ class Schedule:
             workspace=self.workspace.name,
             name=self.name,
             when=self.settings.words(self.workspace.zone),
-            prompt=self.settings.command or self.settings.prompt,
+            prompt=self.settings.work,
             enabled=not self.is_paused(state),
             locked=self.settings.locked,
             problem=self.problem,

@@ -29,6 +29,7 @@ from clai_tui.runtime.schedules.followers import Followers, source_of
 from clai_tui.runtime.schedules.outcomes import after_run, pauses, summary_of
 from clai_tui.runtime.schedules.preview import preview
 from clai_tui.runtime.schedules.schedule import Alert, Schedule, resumed, triggered
+from clai_tui.runtime.schedules.webhooks import Webhooks
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.sandbox.policy import Policy
 
@@ -58,6 +59,7 @@ class Scheduler:
         self._agenda = Agenda()
         self._followers = Followers()
         self.files = FileTriggers(journal, config, policy, alert, self._revisit)
+        self.webhooks = Webhooks(journal, config, alert, self._visit_now)
         self._to_visit: set[str] = set()
         self._nap: anyio.CancelScope | None = None
         self._settings_changed(None)
@@ -121,6 +123,13 @@ class Scheduler:
             self._lift_pauses(schedules)
         return [info for info in self.infos(command.workspace) if command.name in (None, info.name)]
 
+    def enable_webhook(self, workspace: str, name: str) -> None:
+        if not self._find(workspace, name).settings.webhook:
+            change = Change(("schedules", name, "webhook"), True)
+            self._config.edit(SettingsFile("workspace", workspace), [change])
+        self._revisit(workspace)
+        self._visit(self._now())  # which gives a new schedule its row in the store
+
     async def preflight(self, active: ActiveRun) -> str | Ending:
         return await brief(self._journal, active)
 
@@ -161,6 +170,10 @@ class Scheduler:
         if self._nap:
             self._nap.cancel()
 
+    def _visit_now(self, workspace: str) -> None:
+        self._revisit(workspace)
+        self._tick()
+
     def _tick(self) -> None:
         now = self._clock.now()
         if self.last_tick_at and now < self.last_tick_at:
@@ -194,7 +207,7 @@ class Scheduler:
                 tell(name)
 
     def _react(self, event: DurableEvent) -> None:
-        if isinstance(event, RunChanged) and (run := event.run).finished and run.parent is None:
+        if isinstance(event, RunChanged) and (run := event.run).finished and not (run.parent or run.joined):
             if run.schedule:
                 self._finish(run, run.schedule)
             if run.status not in ("skipped", "missed"):
@@ -211,7 +224,7 @@ class Scheduler:
             resume = f"clai schedule resume -w {run.workspace} {name}"
             text = f"{state.paused_reason}\n\nDetails: clai show {run.id}\nResume it with: {resume}"
             self._alert(run.workspace, f"paused:{name}:{run.id}", f"schedule {name} is paused", text)
-        if state.causes or state.paused_reason:
+        if state.causes or state.paused_reason or self._claims.has_deliveries(run.workspace, name):
             self._journal.after_commit(partial(self._revisit, run.workspace))
 
     def _trigger_followers(self, run: Run) -> None:
