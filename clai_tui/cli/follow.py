@@ -2,13 +2,14 @@
 
 import sys
 from contextlib import closing, suppress
+from datetime import datetime
 
 from clai_tui.cli.output import DIM, colour_of, out, print_json, say
 from clai_tui.cli.session import AgentLabels, reconnect
 from clai_tui.cli.wording import describe_call, request_card, spending, trouble
 from clai_tui.client.connection import Client, Disconnected, NotRunning
 from clai_tui.protocol import events
-from clai_tui.protocol.commands import FollowTranscript
+from clai_tui.protocol.commands import FollowTranscript, WaitRun
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import Message
@@ -21,29 +22,37 @@ class Follower:
 
     def __init__(self, client: Client, run: str, *, steps: bool, stream: bool = False) -> None:
         self._client = client
+        self._asked = run
         self._run = run
+        """The run whose steps are shown: the one asked for, or the one that took it in."""
         self._steps = steps
         self._stream = stream
         self._labels = AgentLabels(client)
         self._last_message = -1
+        self._since: datetime | None = None
+        self._background: dict[str, Run] = {}
         self._told: set[tuple[str, str]] = set()
         self._draft = ""
         self._last_reply = ""
         self._mid_line = False
 
     def until_finished(self) -> Run:
-        subscription = FollowTranscript(run=self._run, deltas=self._stream)
         try:
             while True:
+                subscription = FollowTranscript(run=self._run, deltas=self._stream)
                 with (
                     suppress(NotRunning, Disconnected),
                     closing(self._client.subscribe(subscription)) as feed,
                 ):
                     for event in feed:
                         if finished := self._take(event):
-                            return finished
-                self._end_line()
-                reconnect(self._client.paths)
+                            same = finished.id == self._asked
+                            return finished if same else self._client.call(WaitRun(self._asked))
+                        if self._run != subscription.run:
+                            break
+                if self._run == subscription.run:
+                    self._end_line()
+                    reconnect(self._client.paths)
         finally:
             self._end_line()
 
@@ -55,6 +64,8 @@ class Follower:
             out(run.output.rstrip("\n"))
         for notice in run.notices:
             self._tell_once("notice", notice, f"! {notice}", "yellow")
+        for task in (task for task in self._background.values() if not task.finished):
+            say(f"{task.agent} goes on in the background: clai task follow {task.id}", DIM)
         if run.report and (not self._steps or run.outcome == "alert"):
             say(f"Report ({run.report.status}): {run.report.summary}", colour_of(run.outcome))
         if not run.succeeded:
@@ -90,8 +101,12 @@ class Follower:
 
     def _change(self, run: Run) -> Run | None:
         if run.id == self._run:
+            if run.joined and not run.finished:
+                self._run, self._since = run.joined, run.started_at
             return run if run.finished else None
-        if self._steps and run.finished:
+        if run.background and not run.joined:
+            self._background[run.id] = run
+        if self._steps and run.finished and not run.joined:
             line = f"  {self._labels(run.workspace, run.agent)} {run.status}: {one_line(run.summary)}"
             self._tell_once("task", run.id, line, DIM)
         return None
@@ -100,6 +115,8 @@ class Follower:
         if message.id <= self._last_message or message.run != self._run or not self._steps:
             return
         self._last_message = message.id
+        if self._since and message.at < self._since:
+            return
         if message.role == "assistant" and self._stream:
             self._catch_up(message.text)
             self._end_reply()

@@ -67,7 +67,11 @@ def show(run: str, full: bool, as_json: bool) -> None:
             ("report", shown.report and f"{shown.report.status}: {shown.report.summary}"),
             ("notices", "\n".join(shown.notices)),
             ("trigger", _trigger(shown)),
-            ("model", shown.model),
+            ("model", f"{shown.model} ({shown.model_rule})" if shown.model_rule else shown.model),
+            ("step", shown.step),
+            ("caller", shown.parent),
+            ("joined", shown.joined),
+            ("origin", shown.origin),
             ("started", clock(shown.started_at)),
             ("finished", clock(shown.finished_at)),
             ("usage", spending(shown.usage)),
@@ -92,29 +96,43 @@ def wait(run: str, as_json: bool) -> None:
 @click.argument("run")
 @json_option
 def cancel(run: str, as_json: bool) -> None:
-    """Cancel a run, and return once it has ended."""
+    """Cancel a run with its tasks, and return once they have ended.
+
+    For a run that has ended, this stops the background tasks that it left going.
+    """
     ended = connect().call(CancelRun(run))
     outcome = "cancelled" if ended.status == "cancelled" else f"had already ended: {ended.status}"
     result(as_json, ended, f"Run {ended.id} {outcome}.")
 
 
 def _trigger(run: Run) -> str:
-    trigger = f"schedule {run.schedule}" if run.schedule else run.trigger
+    named = (("schedule", run.schedule), ("pipeline", run.pipeline), ("joined", run.joined))
+    trigger = ", ".join(f"{kind} {name}" for kind, name in named if name) or run.trigger
     return trigger if run.count == 1 else f"{trigger} (x{run.count})"
 
 
 def _print_steps(run: Transcript, label: AgentLabels, full: bool, margin: str) -> None:
+    calls = {call.id for message in run.messages for call in message.calls}
     for message in run.messages:
         if message.role != "tool":
             speaker = label(run.workspace, run.agent) if message.role == "assistant" else message.role
+            speaker = "task result" if message.origin.startswith("task:") else speaker
             out(f"\n{margin}{speaker}{' (interrupted)' if message.interrupted else ''}:", "cyan")
         for part in message.parts:
             if text := printable(_describe(part, full)).rstrip():
                 out(indent(text, margin + "  "), None if isinstance(part, Text) else DIM)
             for task in run.tasks:
                 if isinstance(part, ToolCall) and task.call == part.id:
-                    _print_steps(task, label, full, margin + "      ")
-                    out(f"{margin}      run {task.id} {task.status}\n", DIM)
+                    _print_task(task, label, full, margin + "      ")
+    for task in (task for task in run.tasks if task.call not in calls):
+        heading = f"Step {task.step}" if task.step else "Follow-up"
+        out(f"\n{margin}{heading} ({label(task.workspace, task.agent)}):", "cyan")
+        _print_task(task, label, full, margin + "      ")
+
+
+def _print_task(task: Transcript, label: AgentLabels, full: bool, margin: str) -> None:
+    _print_steps(task, label, full, margin)
+    out(f"{margin}run {task.id} {task.status}\n", DIM)
 
 
 def _describe(part: Part, full: bool) -> str:

@@ -9,7 +9,18 @@ from clai_tui.protocol.messages import ToolCall, ToolResult
 from clai_tui.protocol.plain_text import count, exact, one_line
 from clai_tui.protocol.runs import Usage
 
-_MAIN_ARGUMENTS = ("command", "pattern", "path", "url", "query", "question", "summary", "host", "name")
+_MAIN_ARGUMENTS = (
+    "command",
+    "pattern",
+    "path",
+    "url",
+    "query",
+    "question",
+    "summary",
+    "host",
+    "name",
+    "task",
+)
 
 
 def clock(at: datetime | None) -> str:
@@ -75,6 +86,8 @@ def _request_facts(request: Request) -> Iterator[tuple[str, str]]:
     yield "expires", relative(request.expires_at)
     if request.kind == "question":
         yield "answer", f"clai answer {request.id} TEXT"
+    elif request.kind == "login":
+        yield "log in", f"clai mcp login {request.entries[0]}"
     else:
         yield "approve", f"clai approve {request.id}"
     if request.kind == "budget":

@@ -93,7 +93,8 @@ class Timeline:
 
     def shown_runs(self) -> list[Run]:
         """In the order they ended, so that those still going are at the bottom."""
-        runs = (r for r in self.runs.values() if (r.id == self.only_run if self.only_run else not r.parent))
+        only = self.only_run
+        runs = (r for r in self.runs.values() if (r.id == only if only else not (r.parent or r.joined)))
         return sorted(runs, key=lambda run: (not run.finished, run.finished_at or run.created_at))
 
     def forget_older(self, keep: int) -> None:

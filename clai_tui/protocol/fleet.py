@@ -13,7 +13,7 @@ class Card(Struct, frozen=True, kw_only=True):
     title: str
     folder: str
     state: Outcome | Literal["idle", "broken"]
-    """In this order: broken settings, waiting, an unseen flag, running, the last outcome, idle."""
+    """In this order: broken settings, waiting, an unseen flag or unreviewed task, running, the last outcome, idle."""
     needs_attention: bool
     headline: str
     """What the agent is doing now, what it waits for, or what it last reported."""
@@ -30,6 +30,8 @@ class Card(Struct, frozen=True, kw_only=True):
     model: str | None
     unsandboxed: bool
     """Some agent here has a shell on the host."""
+    unreviewed_tasks: int = 0
+    """Failed or blocked tasks that nobody has marked reviewed."""
 
 
 class AgentInfo(Struct, frozen=True, kw_only=True):

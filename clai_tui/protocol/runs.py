@@ -1,5 +1,6 @@
 """A run is one turn of one agent, from its prompt to its last reply."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -14,7 +15,7 @@ RunStatus = Literal[
 ]
 UNFINISHED: tuple[RunStatus, ...] = ("queued", "running", "waiting")
 
-Trigger = Literal["chat", "schedule", "delegate", "pipeline"]
+Trigger = Literal["chat", "schedule", "delegate", "pipeline", "wake"]
 ReportStatus = Literal["quiet", "done", "alert", "blocked", "failed"]
 
 Outcome = RunStatus | Literal["quiet", "alert"]
@@ -83,6 +84,22 @@ class Run(Struct, frozen=True, kw_only=True):
     parent: str | None = None
     """For a helper's task, the run that delegated it; `call` is the call that did."""
     call: str | None = None
+    background: bool = False
+    """A task that no call waits for: its result reaches the caller as a message."""
+    origin: str | None = None
+    """For a `wake`, the run that began the chain of background work. They share one budget."""
+    joined: str | None = None
+    """For a queued message, the run that took it in. It ends as that run does, which holds the usage."""
+
+    @property
+    def outlived_by_tasks(self) -> bool:
+        """A chat's run may end before its background tasks. Any other run's verdict must include them."""
+        return self.trigger in ("chat", "wake") and not (self.parent or self.pipeline)
+
+    @property
+    def stopped(self) -> bool:
+        """Ended by a cancel or at a cap, so that nothing it started may go on."""
+        return self.status == "cancelled" or self.error_kind == "budget"
 
     @property
     def finished(self) -> bool:
@@ -103,6 +120,12 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         return self.error or (self.report.summary if self.report else self.output)
+
+
+def outermost(going: Sequence[Run]) -> list[Run]:
+    """Of unfinished runs, those that are not part of another."""
+    ids = {run.id for run in going}
+    return [run for run in going if run.parent not in ids and not run.joined]
 
 
 class Transcript(Run, frozen=True, kw_only=True):

@@ -87,13 +87,20 @@ class Budgets:
             raise UsageError(f"The new cap must be above the {float(spent):g} already spent.")
         self._spending.raise_cap(cap, value)
 
+    def _chain(self, top: Run) -> tuple[str, Usage]:
+        """A run and the runs that its background tasks wake are one piece of work, under one cap."""
+        runs = self._journal.store.runs
+        first = runs.find(top.origin) if top.origin else top
+        origin = top.origin or top.id
+        return origin, sum((wake.usage for wake in runs.wakes(origin)), first.usage if first else Usage())
+
     def _caps(self, top: Run) -> Iterator[_Cap]:
         own, fleet = self._config.workspace(top.workspace).settings.budget, self._config.home().budget
         day, name = self._journal.clock.today(), top.workspace
         run_default = _UNATTENDED_RUN if top.unattended else _CHAT_RUN
-        yield from _pair(
-            "run", top.id, "The run", _Pair(own.run_usd, own.run_tokens), run_default, lambda _: top.usage
-        )
+        origin, chain = self._chain(top)
+        given = _Pair(own.run_usd, own.run_tokens)
+        yield from _pair("run", origin, "The run", given, run_default, lambda _: chain)
         for scope, whose, budget, default, workspace in (
             (f"{day} {name}", f"On {day} the workspace", own, _UNATTENDED_WORKSPACE_DAY, name),
             (f"{day}", f"On {day} the fleet", fleet, _UNATTENDED_FLEET_DAY, None),

@@ -11,9 +11,10 @@ from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.protocol.fleet import Card, ScheduleInfo
 from clai_tui.protocol.messages import ToolCall
 from clai_tui.protocol.plain_text import one_line
-from clai_tui.protocol.runs import Outcome, Run
+from clai_tui.protocol.runs import Outcome, Run, outermost
 from clai_tui.runtime.journal import Journal
 from clai_tui.runtime.model_choice import preferred_model
+from clai_tui.store.tasks import TaskRecords
 
 _RECENT = 12
 _SEVERITY: dict[Outcome, int] = {"warnings": 1, "blocked": 2, "failed": 2, "alert": 2}
@@ -23,6 +24,7 @@ class Cards:
     def __init__(self, journal: Journal, config: LiveConfig, schedules: Callable[[str], list[ScheduleInfo]]):
         self._journal = journal
         self._store = journal.store
+        self._tasks = TaskRecords(journal.store.db, Run)
         self._config = config
         self._schedules = schedules
         journal.reactors.append(self._mark)
@@ -38,7 +40,8 @@ class Cards:
         marks = store.workspaces.get(name)
         flagged = store.runs.find(marks.flag) if marks.flag else None
         requests = store.requests.pending(name)
-        active = store.runs.unfinished(name)
+        unreviewed = self._tasks.count_flagged(name)
+        active = [run for run in store.runs.unfinished(name) if not run.joined]
         recent = store.runs.outcomes(name, _RECENT)
         schedules = self._schedules(name)
         halted = next((s for s in schedules if s.paused_reason), None)
@@ -47,6 +50,9 @@ class Cards:
             state, headline = "broken", workspace.problem
         elif requests:
             state, headline = "waiting", requests[0].summary
+        elif unreviewed and (not flagged or flagged.outcome == "warnings"):
+            (task,) = self._tasks.flagged(name, 1)
+            state, headline = task.status, f"{task.agent}'s task {task.id} needs review: {task.summary}"
         elif flagged:
             state, headline = flagged.outcome, _headline(flagged)
         elif active:
@@ -62,11 +68,11 @@ class Cards:
             title=workspace.settings.title or name,
             folder=str(workspace.folder),
             state=state,
-            needs_attention=bool(workspace.problem or requests or flagged or halted),
+            needs_attention=bool(workspace.problem or requests or flagged or unreviewed or halted),
             headline=one_line(headline, 400),
             unread=marks.unread,
             waiting=len(requests),
-            active_runs=tuple(run.id for run in active if not run.parent),
+            active_runs=tuple(run.id for run in outermost(active)),
             recent=tuple(run.outcome for run in reversed(recent)),
             last_run_at=recent[0].finished_at if recent else None,
             next_run_at=min((s.next_run_at for s in schedules if s.next_run_at), default=None),
@@ -75,6 +81,7 @@ class Cards:
             today=store.spending.total(self._journal.clock.today(), name),
             model=preferred_model(self._config.home(), workspace.settings.agent),
             unsandboxed=any(not a.sandbox and a.shell != "off" for a in workspace.team.values()),
+            unreviewed_tasks=unreviewed,
         )
 
     def _activity(self, active: list[Run]) -> str:
@@ -93,16 +100,20 @@ class Cards:
         if not isinstance(event, RunChanged) or not event.run.finished or event.run.parent:
             return
         run, workspaces = event.run, self._store.workspaces
-        if run.outcome in ("quiet", "skipped", "missed", "cancelled"):
+        if run.joined or run.outcome in ("quiet", "skipped", "missed", "cancelled"):
             return
         workspaces.set(run.workspace, "unread", True)
         flag = workspaces.get(run.workspace).flag
         flagged = self._store.runs.find(flag) if flag else None
-        if flagged and not flagged.unattended and not run.unattended:
+        if flagged and _typed(flagged) and _typed(run):
             flagged = None  # whoever typed this prompt saw how their last one ended
         severity = _SEVERITY.get(run.outcome, 0)
         if not flagged or severity >= _SEVERITY.get(flagged.outcome, 0):
             workspaces.set(run.workspace, "flag", run.id if severity else None)
+
+
+def _typed(run: Run) -> bool:
+    return not run.unattended and run.trigger != "wake"
 
 
 def _headline(run: Run) -> str:

@@ -10,6 +10,7 @@ import anyio
 from clai_tui.config.live import LiveConfig
 from clai_tui.protocol.events import Alerted, DurableEvent, FleetChanged, FleetSnapshot, RequestChanged
 from clai_tui.protocol.fleet import Card, Status
+from clai_tui.protocol.runs import outermost
 from clai_tui.protocol.version import VERSION
 from clai_tui.runtime.bus import Bus
 from clai_tui.runtime.cards import Cards
@@ -75,7 +76,7 @@ class Fleet:
             default_model=home.default_model,
             providers=len(home.providers),
             workspaces=len(cards),
-            running=sum(run.status != "waiting" and not run.parent for run in store.runs.unfinished()),
+            running=sum(run.status != "waiting" for run in outermost(store.runs.unfinished())),
             waiting=sum(card.waiting for card in cards),
             attention=sum(card.needs_attention for card in cards),
             today=store.spending.total(self._day),

@@ -10,7 +10,7 @@ from clai_tui.config.live import LiveConfig
 from clai_tui.config.masking import Masker
 from clai_tui.protocol.commands import Change, Decide, SettingsFile
 from clai_tui.protocol.errors import ClaiError, Conflict, NotFound, UsageError
-from clai_tui.protocol.inbox import AuditEntry, Need, Request, RequestStatus
+from clai_tui.protocol.inbox import AuditEntry, Need, Request, RequestKind, RequestStatus
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.runtime.budgets import Budgets
 from clai_tui.runtime.journal import DiskFull, Journal
@@ -30,6 +30,8 @@ class Inbox:
         self._masker = masker
         self._decided: dict[str, Signal] = {}
         self._moot: dict[str, Callable[[], bool]] = {}
+        self.is_moot: dict[RequestKind, Callable[[Request], bool]] = {}
+        """For requests that no run waits for: whether one has lost its cause."""
         self._changed = Signal()
         self._unreviewed = {*config.known, *(request.workspace for request in self._store.requests.pending())}
         config.listeners.append(self._settings_changed)
@@ -56,6 +58,16 @@ class Inbox:
             return await self.decision(request.id)
         finally:
             self._moot.pop(request.id, None)
+
+    def post(self, workspace: str, need: Need) -> None:
+        """Open a request that no run waits for, unless the same one is open."""
+        pending, now = self._store.requests.pending(workspace), self._journal.clock.now()
+        if not any((r.kind, r.summary) == (need.kind, need.summary) for r in pending):
+            with self._journal.transaction():
+                self._save(Request(**asdict(need), id=self._new_id(), workspace=workspace, created_at=now))
+
+    def settle(self, request: Request, by: str) -> None:
+        self._close(request, "withdrawn", by)
 
     async def decision(self, request_id: str) -> Request:
         if self._get(request_id).status == "pending":
@@ -193,16 +205,17 @@ class Inbox:
             for request in self._store.requests.pending():
                 if request.expires_at and request.expires_at <= now:
                     self._close(request, "expired", "timeout")
-                elif (
-                    request.id in self._moot
-                    and request.workspace in self._config.known
-                    and self._moot[request.id]()
-                ):
+                elif self._needs_no_decision(request):
                     self._close(request, "withdrawn", "clai")
         except DiskFull:
             pass  # the journal has said so, and the next tick tries again
         except ClaiError as error:
             log.warning("The inbox cannot be updated: %s", error)
+
+    def _needs_no_decision(self, request: Request) -> bool:
+        if moot := self._moot.get(request.id):
+            return request.workspace in self._config.known and moot()
+        return request.kind in self.is_moot and self.is_moot[request.kind](request)
 
     def _review_policy(self, name: str) -> None:
         """Keep one request open for settings that came from elsewhere. A denial holds until they change."""
@@ -235,6 +248,8 @@ def _checked_status(request: Request, command: Decide) -> RequestStatus:
             raise UsageError("This request has no parent domain that can be allowed.")
     if command.decision == "deny":
         return "denied"
+    if request.kind == "login":
+        raise UsageError(f"Log in to clear this: clai mcp login {request.entries[0]}")
     if command.decision == "approve":
         if request.kind == "question":
             raise UsageError(f"This is a question. Answer it: clai answer {request.id} TEXT")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 import anyio
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from clai_tui.agent.ending import Ending
 from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.protocol.plain_text import one_line
-from clai_tui.protocol.runs import Run, RunStatus
+from clai_tui.protocol.runs import Run, RunStatus, outermost
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.journal import DiskFull
 from clai_tui.runtime.run_record import RunRecord
@@ -74,12 +74,23 @@ class Supervisor:
         return self._store.runs.get(run)
 
     async def cancel(self, run: str, reason: str = "Cancelled by the operator.") -> Run:
-        self._abort(run, Ending("cancelled", reason))
-        while True:
+        """With all that it started, even if the run itself has ended."""
+        while going := self._to_cancel(run):
+            self._abort_all(going, Ending("cancelled", reason))
             with anyio.move_on_after(_LOOK_SECONDS):
-                return await self.wait(run)
+                for member in going:
+                    await self.wait(member.id)
+                continue
             if self._journal.problem:
                 raise DiskFull(f"The run has stopped, but that is not recorded yet. {self._journal.problem}")
+        return self._store.runs.get(run)
+
+    def has_begun(self, run: str) -> bool:
+        return run in self._active
+
+    def behind(self, active: ActiveRun) -> Sequence[str]:
+        """The runs submitted to its chat since, in order."""
+        return self._chats[active.job.chat or active.run.chat]
 
     async def serve(self) -> None:
         """Resume what was unfinished, then run what is submitted, until cancelled."""
@@ -89,11 +100,24 @@ class Supervisor:
                 self._enqueue(run)
             await anyio.sleep_forever()
 
+    def _to_cancel(self, run_id: str) -> list[Run]:
+        """An unfinished run ends its own tasks."""
+        run = self._store.runs.get(run_id)
+        return outermost(self._store.runs.still_going(run_id)) if run.finished else [run]
+
     def _abort(self, run: str, ending: Ending) -> None:
         if active := self._active.get(run):
             active.abort(ending)
         elif not (queued := self._store.runs.get(run)).finished:
-            RunRecord(queued, self._services).finish(ending)
+            if queued.joined:
+                self._abort(queued.joined, ending)
+            else:
+                RunRecord(queued, self._services).finish(ending)
+
+    def _abort_all(self, runs: Sequence[Run], ending: Ending) -> None:
+        """Those under way first, since ending the others may have to wait for the disk."""
+        for run in sorted(runs, key=lambda run: not self.has_begun(run.id)):
+            self._abort(run.id, ending)
 
     def _new_run(self, job: Job) -> Run:
         while self._store.runs.find(run_id := new_id(8)):
@@ -112,6 +136,8 @@ class Supervisor:
             step=job.step,
             parent=job.parent,
             call=job.call,
+            background=job.background,
+            origin=job.origin,
             created_at=self._journal.clock.now(),
         )
 
@@ -144,18 +170,32 @@ class Supervisor:
         except Exception as error:
             log.exception("Run %s failed", run.id)
             ending = Ending("failed", _own_fault(error))
-        if ending.error_kind == "budget" and (caller := self._active.get(run.parent or "")):
-            caller.abort(ending)  # the cap was the whole run's, so its caller must not ask again
-        tasks, orphaned = (
-            self._store.runs.tasks(run.id),
-            Ending("cancelled", "The run that delegated it ended."),
-        )
-        for task in (task for task in tasks if task.id in self._active):
-            self._abort(task.id, orphaned)  # all at once, before anything waits for the disk
-        for task in tasks:
-            await self._journal.persist(partial(self._abort, task.id, orphaned))
-            await self.wait(task.id)
+        if ending.error_kind == "budget":
+            self._stop_at_cap(run, ending)
+        stopped = ending.status == "cancelled" or ending.error_kind == "budget"
+        await self._end_tasks(run, spare_background=run.outlived_by_tasks and not stopped)
         await self._journal.persist(partial(active.record.finish, ending))
+
+    def _stop_at_cap(self, run: Run, ending: Ending) -> None:
+        """The cap was shared, so neither its caller nor other work under it may ask again."""
+        top = self._store.runs.lineage(run.id)[-1]
+        for other in outermost(self._store.runs.still_going(top.origin or top.id)):
+            if other.id != run.id and (active := self._active.get(other.id)):
+                active.abort(ending)
+        if caller := self._active.get(run.parent or ""):
+            caller.abort(ending)
+
+    async def _end_tasks(self, run: Run, *, spare_background: bool) -> None:
+        orphaned = Ending("cancelled", "The run that delegated it ended.")
+        while tasks := [
+            task
+            for task in self._store.runs.tasks(run.id)
+            if not (task.finished or (spare_background and task.background))
+        ]:
+            self._abort_all([task for task in tasks if self.has_begun(task.id)], orphaned)  # needs no disk
+            await self._journal.persist(partial(self._abort_all, tasks, orphaned))
+            for task in tasks:
+                await self.wait(task.id)
 
     def _abandon(self, run: str, error: Exception) -> None:
         """End a run with as little as can be written."""

@@ -45,8 +45,12 @@ class Transcripts:
         journal.listeners.append(self._publish)
 
     def show(self, run: Run) -> Transcript:
-        tasks = [self.show(task) for task in self._store.runs.tasks(run.id)]
-        return Transcript(**asdict(run), messages=self._store.messages.of_run(run.id), tasks=tasks)
+        """A message that joined a run shows that run's steps from then on."""
+        messages = self._store.messages.of_run(run.joined or run.id)
+        if run.joined and run.started_at:
+            messages = [message for message in messages if message.at >= run.started_at]
+        tasks = [self.show(task) for task in self._store.runs.tasks(run.id) if not task.joined]
+        return Transcript(**asdict(run), messages=messages, tasks=tasks)
 
     def older(self, command: OlderMessages) -> TranscriptPage:
         return self._page(_source(command.workspace, command.run), command.before, [])

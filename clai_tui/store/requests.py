@@ -47,7 +47,8 @@ class Requests(Table[Request]):
 
     def last_about_policy(self, workspace: str) -> Request | None:
         return self.first(
-            "SELECT body FROM requests WHERE task IS NULL AND workspace = ? ORDER BY n DESC LIMIT 1",
+            """SELECT body FROM requests WHERE task IS NULL AND workspace = ?
+            AND json_extract(CAST(body AS TEXT), '$.kind') = 'policy' ORDER BY n DESC LIMIT 1""",
             workspace,
         )
 

@@ -53,6 +53,8 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     timeout: float | None = None
     parent: str | None = None
     call: str | None = None
+    background: bool = False
+    origin: str | None = None
     plan: Plan | None = None
     """Set when the prompt is recorded."""
 
@@ -60,11 +62,11 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Runs(Table[Run]):
     def save(self, run: Run) -> None:
         finished_at = run.finished_at.timestamp() if run.finished_at else None
-        keys = (run.id, run.workspace, run.chat, run.parent, run.schedule)
+        keys = (run.id, run.workspace, run.chat, run.parent, run.schedule, run.origin, run.joined)
         self.db.execute(
-            """INSERT INTO runs (id, workspace, chat, parent, schedule, status, finished_at, body)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-            SET status = excluded.status, finished_at = excluded.finished_at, body = excluded.body""",
+            """INSERT INTO runs (id, workspace, chat, parent, schedule, origin, joined, status, finished_at, body)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET joined = excluded.joined,
+            status = excluded.status, finished_at = excluded.finished_at, body = excluded.body""",
             (*keys, run.status, finished_at, msgspec.json.encode(run)),
         )
         if run.finished:
@@ -100,12 +102,23 @@ class Runs(Table[Run]):
             *values,
         )
 
+    def going(self, chat: str) -> list[Run]:
+        return self.select("SELECT body FROM runs WHERE chat = ? AND finished_at IS NULL ORDER BY n", chat)
+
+    def wakes(self, origin: str) -> list[Run]:
+        return self.select("SELECT body FROM runs WHERE origin = ? ORDER BY n", origin)
+
+    def still_going(self, run: str) -> list[Run]:
+        """What is unfinished of a run, the runs that its tasks woke, and the tasks of them all."""
+        family = self.with_tasks([run, *(wake.id for wake in self.wakes(run))])
+        return [member for member in family if not member.finished]
+
     def outcomes(self, workspace: str, limit: int) -> list[Run]:
-        """The latest to end first, without helpers' runs and skipped ones."""
+        """The latest to end first, without helpers' runs, joined messages and skipped runs."""
         return self.select(
             """SELECT body FROM runs
             WHERE workspace = ? AND parent IS NULL AND finished_at IS NOT NULL AND status != 'skipped'
-            ORDER BY finished_at DESC, n DESC LIMIT ?""",
+            AND joined IS NULL ORDER BY finished_at DESC, n DESC LIMIT ?""",
             workspace,
             limit,
         )
@@ -153,11 +166,19 @@ class Runs(Table[Run]):
         self.db.executemany("DELETE FROM runs WHERE id = ?", [(r.id,) for r in self.with_tasks([run])])
 
     def expired(self, before: datetime, limit: int) -> list[str]:
-        """Runs that ended before then, in chats that have been silent since: a chat goes whole."""
+        """Runs that ended before then, in chats that have been silent since: a chat goes whole.
+
+        A chat stays while a task of it is going, has ended since, or awaits review.
+        """
         rows = self.db.execute(
-            """SELECT id FROM runs AS old WHERE parent IS NULL AND finished_at < :before AND NOT EXISTS (
+            """WITH RECURSIVE held (chat, parent) AS (
+                SELECT chat, parent FROM runs WHERE parent IS NOT NULL
+                AND (finished_at IS NULL OR finished_at >= :before OR id IN unreviewed_tasks)
+                UNION SELECT runs.chat, runs.parent FROM runs JOIN held ON runs.id = held.parent
+            ) SELECT id FROM runs AS old WHERE parent IS NULL AND finished_at < :before AND NOT EXISTS (
                 SELECT 1 FROM runs WHERE chat = old.chat AND finished_at >= :before
             ) AND NOT EXISTS (SELECT 1 FROM runs WHERE chat = old.chat AND finished_at IS NULL)
+            AND chat NOT IN (SELECT chat FROM held)
             AND id NOT IN (SELECT flag FROM workspaces WHERE flag IS NOT NULL) ORDER BY n LIMIT :limit""",
             {"before": before.timestamp(), "limit": limit},
         )

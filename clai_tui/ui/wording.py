@@ -44,4 +44,8 @@ def short_number(number: int) -> str:
 def origin(run: Run) -> str:
     if run.trigger == "schedule":
         return f"schedule {run.schedule}"
+    if run.trigger == "wake":
+        return "task result"
+    if run.pipeline:
+        return f"step {run.step}" if run.step else f"pipeline {run.pipeline}"
     return f"task for {run.agent}" if run.trigger == "delegate" else "chat"

@@ -72,7 +72,11 @@ class Notifier:
         return await self._courier.send_test()
 
     def _react(self, event: DurableEvent) -> None:
-        if isinstance(event, RunChanged) and event.run.finished and event.run.parent is None:
+        if (
+            isinstance(event, RunChanged)
+            and event.run.finished
+            and not (event.run.parent or event.run.joined)
+        ):
             self._run_ended(event.run)
         elif isinstance(event, RequestChanged):
             self._request_changed(event.request)

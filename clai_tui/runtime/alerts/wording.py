@@ -27,6 +27,7 @@ _WANTS: dict[RequestKind, str] = {
     "budget": "a run reached its cap",
     "schedule": "a schedule change waits for approval",
     "policy": "new settings wait for confirmation",
+    "login": "an MCP server needs login",
 }
 
 
@@ -77,6 +78,8 @@ def about_request(request: Request, masker: Masker) -> Alert:
         lines.append(f"Expires: {moment(request.expires_at.timestamp())}")
     if request.kind == "question":
         lines.append(f'Answer: clai answer {request.id} "TEXT"')
+    elif request.kind == "login":
+        lines += [f"Log in: clai mcp login {request.entries[0]}", f"Dismiss: clai deny {request.id}"]
     elif request.kind == "budget":
         lines += [f"Raise it: clai approve {request.id}", f"Stop: clai deny {request.id}"]
     else:

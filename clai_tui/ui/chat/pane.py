@@ -13,7 +13,7 @@ from textual.content import Content
 from clai_tui.protocol.commands import CancelRun, Decide, StartRun
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.inbox import Request
-from clai_tui.protocol.runs import Run
+from clai_tui.protocol.runs import Run, outermost
 from clai_tui.ui.actions import bindings, key_for
 from clai_tui.ui.chat.composer import Composer
 from clai_tui.ui.chat.transcript import Transcript
@@ -152,8 +152,8 @@ class ChatPane(Vertical):
         selected = self.transcript.selected_run
         if selected and not selected.finished:
             return selected
-        going = (run for run in self.transcript.timeline.runs.values() if not (run.finished or run.parent))
-        return min(going, key=lambda run: (run.trigger != "chat", run.created_at), default=None)
+        going = outermost([run for run in self.transcript.timeline.runs.values() if not run.finished])
+        return min(going, key=lambda run: (run.trigger not in ("chat", "wake"), run.created_at), default=None)
 
     def _repliable(self) -> Run | None:
         runs = self.transcript.timeline.runs.values()
