@@ -24,12 +24,13 @@ def _turn(clai, workspace, **options):
 
 
 def _lengthen(clai, run):
+    _, summary_directive = directive("text", 500)
     with closing(Store(clai.paths.database)) as store, store.db:
         store.db.execute("BEGIN")
         for number in range(MESSAGES // 2):
             store.runs.save(copy := replace(run, id=f"copy{number}"))
             for role in ("user", "assistant"):
-                parts = (Text(f"{FILLER} ticket{number}x"),)
+                parts = (Text(f"{FILLER} ticket{number}x {summary_directive}"),)
                 message = Message(
                     id=store.messages.next_id(),
                     chat=run.chat,

@@ -15,6 +15,8 @@ _WORTH_A_LOOK = 1000
 """A chat of fewer tokens has nothing to gain, so nobody is asked for the model's window."""
 _SHORTEST_SUMMARY, _LONGEST_SUMMARY = 200, 4000
 _MOST_KEPT = 20_000
+_CAUTIOUS_WINDOW = 32_000
+"""Assumed after an overflow that names none, since the request is sent only once more."""
 
 
 def first_kept(steps: Sequence[Message], run: str, room: float) -> int:
@@ -50,16 +52,12 @@ class Compactor:
             return
         window = await self._host.context_window(model)
         if window and conversation.tokens > self._limit(window):
-            try:
-                await self._make_room(model, window, least_gain=1 / 4)
-            except ProviderError as error:
-                self._failed.add(model)
-                self._host.notice(f"The chat is nearly full, and {model} could not summarise it: {error}")
+            await self._try_to_make_room(model, window, least_gain=1 / 4)
 
     async def after_overflow(self, model: ModelName, overflow: ProviderError) -> bool:
-        """Whether the chat is shorter now. Raises `ProviderError`."""
+        """Whether the chat is shorter now."""
         window, refused = await self._host.context_window(model, overflow), self._conversation.tokens
-        return await self._make_room(model, min(window or refused, refused), least_gain=0)
+        return await self._try_to_make_room(model, min(window or _CAUTIOUS_WINDOW, refused), least_gain=0)
 
     async def on_request(self, model: ModelName, keep: str) -> None:
         """Summarise all of it. Raises `ProviderError`."""
@@ -72,6 +70,15 @@ class Compactor:
 
     def _room(self, window: int) -> int:
         return max(self._limit(window) - self._conversation.preamble, window // 8)
+
+    async def _try_to_make_room(self, model: ModelName, window: int, least_gain: float) -> bool:
+        """It is worth a model call only if more than the share `least_gain` of the room can be summarised."""
+        try:
+            return await self._make_room(model, window, least_gain)
+        except ProviderError as error:
+            self._failed.add(model)
+            self._host.notice(f"The chat needs more room, and {model} could not summarise it: {error}")
+            return False
 
     async def _make_room(self, model: ModelName, window: int, least_gain: float) -> bool:
         conversation, run = self._conversation, self._host.run.id

@@ -15,7 +15,7 @@ from clai_tui.store.runs import Plan
 
 _MOST_CALLS = 200
 _OVERFLOW = (
-    "Summarising cannot make this fit the model: shorten the message, use a larger model, "
+    "The chat could not be made to fit the model: shorten the message, use a larger model, "
     "or start a new chat (`clai run --new`)."
 )
 

@@ -46,11 +46,10 @@ class Titles:
             parts.start_soon(self._forget_problems)
             while True:
                 await self._run_changed.until(lambda: self._due and not self._crowded())
+                run = self._due.pop(next(iter(self._due)))
                 async with anyio.create_task_group() as race:
-                    race.start_soon(self._give_way, race.cancel_scope)
-                    run = next(iter(self._due.values()))
+                    race.start_soon(self._give_way, run, race.cancel_scope)
                     await self._name_chat(run)
-                    del self._due[run.chat]
                     race.cancel_scope.cancel()
 
     async def _forget_problems(self) -> None:
@@ -58,8 +57,9 @@ class Titles:
             await self._services.config_changed.next()
             self._set_problem(None)
 
-    async def _give_way(self, scope: anyio.CancelScope) -> None:
+    async def _give_way(self, run: Run, scope: anyio.CancelScope) -> None:
         await self._run_changed.until(self._crowded)
+        self._due[run.chat] = run
         scope.cancel()
 
     def _crowded(self) -> bool:

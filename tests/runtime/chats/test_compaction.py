@@ -180,3 +180,19 @@ def test_a_chat_moves_between_any_two_formats(home, model):
         sent = json.dumps(model.prompts[-1].body)
         calls = re.findall(r'"(?:id|call_id|tool_call_id|tool_use_id)": "(\w+)"', sent)
         assert calls[::2] == calls[1::2] and len(set(calls)) == 2 and sent.count("sealed") == 1
+
+
+def test_a_smaller_model_gets_a_summary_that_was_written_in_pieces_it_could_take(home, model):
+    home.configure(tables=f'[providers.small]\nkind = "openai"\nbase_url = "{model.url}"')
+    home.workspace()
+    home.start()
+    for n in range(8):
+        home.run(f"turn{n}x " + "word " * 3000)
+    model.prompts.clear()
+    model.on(
+        "",
+        lambda p: http_error(400, "Input too long") if size(p) > WINDOW else "S" if is_summary(p) else "ok",
+    )
+    assert home.run("go on", model="small:m").output == "ok"
+    read = "".join(p.texts("user")[0] for p in model.prompts if size(p) <= WINDOW)
+    assert all(f"turn{n}x" in read + str(model.prompts[-1].body) for n in range(8))
