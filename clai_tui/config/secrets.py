@@ -56,7 +56,7 @@ class Secrets:
         self.file = paths.state / "secrets.json"
         self.problem: str | None = None
         """Why some secrets could not be loaded."""
-        self.on_login_change: Callable[[], None] = lambda: None
+        self.on_change: Callable[[], None] = lambda: None
         self._retired_tokens: deque[str] = deque(maxlen=_RETIRED_TOKENS)
         self._service = f"clai-tui:{paths.config}"
         self._values: dict[str, str] = {}
@@ -79,9 +79,8 @@ class Secrets:
 
     async def keep_login(self, key: str, record: str | None) -> None:
         before = _TOKEN.findall(self._values.get(_LOGIN + key, ""))
-        await (self._keep(_LOGIN + key, record) if record else self.delete(_LOGIN + key))
         self._retired_tokens.extend(token for token in before if token not in (record or ""))
-        self.on_login_change()
+        await (self._keep(_LOGIN + key, record) if record else self.delete(_LOGIN + key))
 
     def in_keyring(self) -> list[str]:
         return sorted(self._stored.in_keyring)
@@ -117,6 +116,7 @@ class Secrets:
                 stored.values[name] = value
             await self._write(stored)
             self._values[name] = value
+            self.on_change()
             if was_in_keyring and not in_keyring:
                 await self._drop_from_keyring(name)
             self._note_unreachable()

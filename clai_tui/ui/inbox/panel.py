@@ -89,7 +89,7 @@ class RequestPanel(VerticalScroll, can_focus=False):
             return False
         if action == "approve":
             offered = {
-                "once": request.kind != "question",
+                "once": request.kind not in ("question", "login"),
                 "always": request.setting,
                 "domain": request.domain,
             }

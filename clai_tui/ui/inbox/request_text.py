@@ -19,6 +19,7 @@ WANTS: dict[RequestKind, str] = {
     "budget": "has reached a cap",
     "schedule": "wants to change a schedule",
     "policy": "has settings to confirm",
+    "login": "needs a login",
 }
 
 
