@@ -59,7 +59,7 @@ def _list(workspace: str | None, as_json: bool) -> None:
 
 
 def _label(step: StepInfo) -> str:
-    details = ", ".join(filter(None, (step.agent != MAIN_AGENT and step.agent, step.model)))
+    details = ", ".join(filter(None, (None if step.agent == MAIN_AGENT else step.agent, step.model)))
     return f"{step.name} ({details})" if details else step.name
 
 
