@@ -74,7 +74,7 @@ class Rig:
         self.paths.create()
         self.client = Client(self.paths)
         self.env = {"HOME": str(root), "CLAI_HOME": str(self.paths.config), "MOCK_KEY": "dummy"}
-        self.env["CLAI_NO_DEFAULT_SKILLS"] = "1"
+        self.env |= {"CLAI_NO_DEFAULT_SKILLS": "1", "HF_HUB_OFFLINE": "1"}
         self.env |= {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TZ": "UTC"}
         url = f"http://127.0.0.1:{model_port}" + ("/v1" if kind == "openai" else "")
         self.paths.config_file.write_text(

@@ -33,7 +33,6 @@ _SWITCHES = {
     **dict.fromkeys(("false", "no", "off", "0"), "false"),
 }
 _UNSUPPORTED = {
-    "memory": "long-term memory",
     "hosts": "remote hosts",
 }
 
@@ -118,6 +117,8 @@ def _explain(error: msgspec.ValidationError, value: Any, kind: Any, path: KeyPat
         path = (*path, cause.key)
     if cause:
         return path, f"{dotted(path)}: {cause}" if path else str(cause)
+    if get_origin(kind) is tuple and _fields(get_args(kind)[0]):
+        return path, f"write each of {dotted(path)} under a heading with double brackets: [[{dotted(path)}]]"
     subject = f"each item of {dotted(path)}" if isinstance(path[-1], int) else dotted(path)
     if bound := re.search(r"[<>]=? \S+", str(error)):
         return path, f"{subject} must be {_expected(kind)} {bound[0].removesuffix('.0')}"

@@ -46,6 +46,7 @@ class Home:
             "TZ": "UTC",
             "CLAI_NO_LOCAL_DISCOVERY": "1",
             "CLAI_NO_DEFAULT_SKILLS": "1",
+            "HF_HUB_OFFLINE": "1",
         }
         self.client = Client(self.paths)
         self._runtime = None

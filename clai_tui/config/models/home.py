@@ -4,6 +4,7 @@ from typing import Literal
 
 from clai_tui.config.models.api import ApiSettings
 from clai_tui.config.models.mcp import McpServer
+from clai_tui.config.models.memory import HomeMemorySettings
 from clai_tui.config.models.pipelines import Step
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.models.routes import Route
@@ -40,6 +41,7 @@ class HomeSettings(Settings, frozen=True):
     pipelines: dict[str, tuple[Step, ...]] = {}
     skill_sources: dict[str, SkillSource] = {}
     mcp: dict[str, McpServer] = {}
+    memory: HomeMemorySettings = HomeMemorySettings()
     api: ApiSettings = ApiSettings()
     budget: DayBudget = DayBudget()
     notify: NotifySettings = NotifySettings()

@@ -1,0 +1,1 @@
+"""Notes in Markdown files, their index, and recall."""
