@@ -49,7 +49,7 @@ def _hidden(path: tuple[str, ...], value: Any) -> Any:
         return {key: _hidden((*path, key), item) for key, item in value.items()}
     if isinstance(value, list):
         return [_hidden(path, item) for item in value]
-    if isinstance(value, str) and path[-1].endswith(("url", "uri")):
+    if isinstance(value, str) and path[-1].endswith(("url", "uri", "git")):
         return hide_url(value, keep_path=path[0] != "mcp")
     return value
 

@@ -119,7 +119,7 @@ urls = ["json://hush6@localhost:1/hush7"]
         {"providers": {"p": {"api_key": "hush", "env": {"A": "hush"}, "base_url": "u:hush@h/v1?k=hush"}}},
         {"mcp": {"m": {"oauth": {"client_secret": "hush"}, "headers": {"A": "${B}hush"}}}},
         {"notify": {"urls": "hush"}, "search": {"url": "https://u:hush@h"}},
-        {"skill_sources": {"s": {"url": "https://hush@h/skills"}}},
+        {"skill_sources": {"s": {"git": "https://hush@h/skills"}}},
     ],
 )
 def test_secrets_are_hidden_in_settings_with_mistakes_too(config):
