@@ -67,7 +67,7 @@ def show(run: str, full: bool, as_json: bool) -> None:
             ("report", shown.report and f"{shown.report.status}: {shown.report.summary}"),
             ("notices", "\n".join(shown.notices)),
             ("trigger", _trigger(shown)),
-            ("model", f"{shown.model} ({shown.model_rule})" if shown.model_rule else shown.model),
+            ("model", _model(shown)),
             ("step", shown.step),
             ("caller", shown.parent),
             ("joined", shown.joined),
@@ -105,6 +105,10 @@ def cancel(run: str, as_json: bool) -> None:
     result(as_json, ended, f"Run {ended.id} {outcome}.")
 
 
+def _model(run: Run) -> str | None:
+    return f"{run.model} ({run.model_rule})" if run.model_rule else run.model
+
+
 def _trigger(run: Run) -> str:
     named = (("schedule", run.schedule), ("pipeline", run.pipeline), ("joined", run.joined))
     trigger = ", ".join(f"{kind} {name}" for kind, name in named if name) or run.trigger
@@ -132,7 +136,8 @@ def _print_steps(run: Transcript, label: AgentLabels, full: bool, margin: str) -
 
 def _print_task(task: Transcript, label: AgentLabels, full: bool, margin: str) -> None:
     _print_steps(task, label, full, margin)
-    out(f"{margin}run {task.id} {task.status}\n", DIM)
+    on = f" on {_model(task)}" if task.model else ""
+    out(f"{margin}run {task.id} {task.status}{on}\n", DIM)
 
 
 def _describe(part: Part, full: bool) -> str:

@@ -13,7 +13,7 @@ class Card(Struct, frozen=True, kw_only=True):
     title: str
     folder: str
     state: Outcome | Literal["idle", "broken"]
-    """In this order: broken settings, waiting, an unseen flag or unreviewed task, running, the last outcome, idle."""
+    """The first of: broken settings, waiting, a flag or unreviewed task, running, the last outcome, idle."""
     needs_attention: bool
     headline: str
     """What the agent is doing now, what it waits for, or what it last reported."""

@@ -75,7 +75,7 @@ class EditQueued(Command[Run], frozen=True):
 
 
 class WithdrawQueued(Command[Run], frozen=True):
-    """Cancel a queued message, and never the run that it waits for. A `Conflict` once it has been delivered."""
+    """Cancel a queued message, never the run that it waits for. A `Conflict` once it is delivered."""
 
     access = "run"
     run: str

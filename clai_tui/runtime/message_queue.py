@@ -10,6 +10,7 @@ from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run
 from clai_tui.protocol.tasks import QueuedMessage
 from clai_tui.runtime.active_run import ActiveRun
+from clai_tui.runtime.model_choice import find_model, preferred_model
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.store.runs import Job
@@ -79,6 +80,15 @@ def _fits(job: Job, active: ActiveRun) -> bool:
     return (
         not (job.schedule or job.command or job.pipeline or job.compact)
         and job.agent == active.job.agent
-        and job.model in (None, active.job.model, active.run.model)
         and job.unattended <= active.job.unattended
+        and _other_model(job, active) in (None, active.job.model, active.run.model)
     )
+
+
+def _other_model(job: Job, active: ActiveRun) -> str | None:
+    """The one that it names, or that a route picks for it: a route may exist to keep such text private."""
+    if job.model or job.parent:
+        return job.model
+    home, agent = active.services.config.home(), active.agent.settings
+    choice = find_model(home, agent, None, job.prompt)
+    return choice.model if choice and choice.model != preferred_model(home, agent) else None

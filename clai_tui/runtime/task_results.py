@@ -1,4 +1,4 @@
-"""A background task's result is posted with its end, and taken with the message that tells it: exactly once."""
+"""A background task's result is posted with its end and taken with the message that tells it: once."""
 
 from textwrap import indent
 

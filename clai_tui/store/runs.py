@@ -64,7 +64,8 @@ class Runs(Table[Run]):
         finished_at = run.finished_at.timestamp() if run.finished_at else None
         keys = (run.id, run.workspace, run.chat, run.parent, run.schedule, run.origin, run.joined)
         self.db.execute(
-            """INSERT INTO runs (id, workspace, chat, parent, schedule, origin, joined, status, finished_at, body)
+            """INSERT INTO runs
+            (id, workspace, chat, parent, schedule, origin, joined, status, finished_at, body)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET joined = excluded.joined,
             status = excluded.status, finished_at = excluded.finished_at, body = excluded.body""",
             (*keys, run.status, finished_at, msgspec.json.encode(run)),

@@ -1,4 +1,4 @@
-"""Helpers' tasks: the results that their callers have not heard, and the failures that nobody has reviewed."""
+"""Helpers' tasks: results that their callers have not heard, and failures that nobody has reviewed."""
 
 from clai_tui.protocol.runs import Run
 from clai_tui.store.table import Table, matching
