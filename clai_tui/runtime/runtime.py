@@ -27,6 +27,7 @@ from clai_tui.runtime.inbox import Inbox
 from clai_tui.runtime.journal import DiskFull, Journal
 from clai_tui.runtime.known_secrets import KnownSecrets
 from clai_tui.runtime.mcp import Mcp
+from clai_tui.runtime.mcp_logins import McpLogins
 from clai_tui.runtime.pipelines import Pipelines
 from clai_tui.runtime.provider_slots import ProviderSlots
 from clai_tui.runtime.retention import enforce_retention
@@ -121,6 +122,7 @@ class Runtime:
         self.compaction = self._add(Compaction)
         self.skills = self._add(Skills)
         self.mcp = self._add(Mcp)
+        self.mcp_logins = McpLogins(self.services, self.mcp)
 
     async def serve(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Until cancelled. Unfinished runs stay unfinished, for the next runtime."""
