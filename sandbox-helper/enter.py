@@ -1,4 +1,4 @@
-"""The first program in a sandbox: hands the runtime its listening sockets, then becomes the shell.
+"""The first program in a sandbox: hands the runtime its listening sockets, then becomes the program.
 
     python -I -S enter.py contained PORT...    inside bubblewrap, which ends the process tree
     python -I -S enter.py watched              elsewhere: stays behind to end it
@@ -36,29 +36,35 @@ def receive(size: int) -> bytes:
     return data
 
 
-def become_shell(shell: bytes, command: bytes, variables: list[bytes]) -> None:
-    posix.dup2(posix.open("/dev/null", posix.O_RDONLY), 0)
+def become(program: bytes, arguments: list[bytes], variables: list[bytes], stdin: bytes) -> None:
+    source = int(stdin) if stdin else posix.open("/dev/null", posix.O_RDONLY)
+    posix.dup2(source, 0)
+    posix.close(source)
     for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(ignored_by_python, _signal.SIG_DFL)
     posix.nice(10)  # so that the runtime can still stop a command that takes every core
     environment = {name: value for name, _, value in (v.partition(b"=") for v in variables)}
-    posix.execve(shell, [b"bash", b"-c", command], environment)
+    try:
+        posix.execve(program, arguments, environment)
+    except OSError as error:
+        sys.exit(f"{program.decode(errors='replace')}: {error.strerror}")
 
 
 def watch(shell: int) -> None:
-    """End the shell's process group when the shell ends or the runtime hangs up."""
+    """End the shell's process group when the shell ends or the runtime hangs up. A byte asks for TERM."""
     import _thread
 
-    def end_group() -> None:
+    def end_group(signal: int = _signal.SIGKILL) -> None:
         for target in (-shell, shell):
             try:
-                posix.kill(target, _signal.SIGKILL)
+                posix.kill(target, signal)
                 return
             except OSError:
                 continue
 
     def end_on_hang_up() -> None:
-        posix.read(0, 1)
+        while posix.read(0, 1):
+            end_group(_signal.SIGTERM)
         end_group()
 
     _thread.start_new_thread(end_on_hang_up, ())
@@ -76,12 +82,12 @@ def main(mode: str, *ports: str) -> None:
     channel = _socket.socket(fileno=0)
     announce(channel, descriptors)
     channel.detach()
-    shell, command, *variables = receive(int.from_bytes(receive(4), "big")).split(b"\0")
+    stdin, count, program, *words = receive(int.from_bytes(receive(4), "big")).split(b"\0")
     if mode == "watched":
         if child := posix.fork():
             watch(child)
         posix.setsid()
-    become_shell(shell, command, variables)
+    become(program, words[: int(count)], words[int(count) :], stdin)
 
 
 if __name__ == "__main__":

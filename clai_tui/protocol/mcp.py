@@ -43,6 +43,20 @@ class McpResult(Struct, frozen=True, kw_only=True):
     images: tuple[Image, ...] = ()
 
 
+class McpResourceInfo(Struct, frozen=True, kw_only=True):
+    uri: str
+    """Or a template, with `{variables}`."""
+    name: str
+    description: str = ""
+
+
+class McpPromptInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    description: str = ""
+    arguments: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+
+
 class ListMcpServers(Command[list[McpServerInfo]], frozen=True):
     """Each server's health and tools. Without `connect`, as last seen."""
 
@@ -59,5 +73,34 @@ class CallMcpTool(Command[McpResult], frozen=True):
     arguments: dict[str, Any] | None = None
 
 
+class ListMcpResources(Command[list[McpResourceInfo]], frozen=True):
+    """A server's resources and resource templates."""
+
+    server: str
+
+
+class ReadMcpResource(Command[McpResult], frozen=True):
+    """Read one resource as the operator."""
+
+    server: str
+    uri: str
+
+
+class ListMcpPrompts(Command[list[McpPromptInfo]], frozen=True):
+    """A server's prompts."""
+
+    server: str
+
+
+class GetMcpPrompt(Command[McpResult], frozen=True):
+    """One prompt, filled in."""
+
+    server: str
+    name: str
+    arguments: dict[str, str] | None = None
+
+
 class GetMcpLog(Command[str], frozen=True):
+    """The end of what a server has logged since the runtime started, with its starts and failures."""
+
     server: str

@@ -5,7 +5,7 @@ import signal
 import socket
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 
 import anyio
@@ -29,14 +29,22 @@ def helper_command() -> tuple[str, ...]:
 
 class Cell:
     def __init__(
-        self, wrapper: Sequence[str], inherited: Sequence[int], ports: Sequence[int] | None, folder: str
+        self,
+        wrapper: Sequence[str],
+        inherited: Sequence[int],
+        ports: Sequence[int] | None,
+        folder: str,
+        pipes: tuple[int, int] | None = None,
     ):
         """`ports` is None where no PID namespace ends the process tree.
+
+        `pipes` become the program's stdin and stdout, which leaves only stderr to `read_output`.
 
         Call it on the event loop's thread: bubblewrap dies with the thread that started it.
         """
         self._contained = ports is not None
         mode = ["watched"] if ports is None else ["contained", *map(str, ports)]
+        self._stdin = str(pipes[0]) if pipes else ""
         self.proc: int | None = None
         self.listeners: dict[int, socket.socket] = {}
         self._channel, theirs = socket.socketpair()
@@ -45,9 +53,9 @@ class Cell:
             self._process = subprocess.Popen(
                 [*wrapper, *helper_command(), *mode],
                 stdin=theirs.fileno(),
-                stdout=writing,
+                stdout=pipes[1] if pipes else writing,
                 stderr=writing,
-                pass_fds=inherited,
+                pass_fds=(*inherited, pipes[0]) if pipes else inherited,
                 cwd=folder,
                 env={},
                 start_new_session=True,
@@ -79,11 +87,10 @@ class Cell:
             listeners = [socket.socket(fileno=descriptor) for descriptor in descriptors[1:]]
             self.listeners = {listener.getsockname()[1]: listener for listener in listeners}
 
-    async def start(self, shell: str, command: str, environment: Mapping[str, str]) -> None:
+    async def start(self, program: str, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
         """Over the socket, so that no secret is ever in a command line."""
-        body = os.fsencode(
-            "\0".join([shell, command, *(f"{name}={value}" for name, value in environment.items())])
-        )
+        variables = (f"{name}={value}" for name, value in environment.items())
+        body = os.fsencode("\0".join([self._stdin, str(len(arguments)), program, *arguments, *variables]))
         data = len(body).to_bytes(4, "big") + body
         while data := data[self._send(data) :]:
             await anyio.wait_writable(self._channel)
@@ -101,6 +108,18 @@ class Cell:
         if (code := self._process.poll()) is None:
             code = await anyio.to_thread.run_sync(self._process.wait)
         return code
+
+    def terminate(self) -> None:
+        """Send TERM to the program and its children."""
+        if self.proc is None:
+            with suppress(OSError):
+                self._send(b"T")
+            return
+        for name in os.listdir(self.proc):
+            if name.isdigit() and name != "1":  # bubblewrap's own
+                with suppress(OSError), ExitStack() as stack:
+                    stack.callback(os.close, process := os.open(name, os.O_RDONLY, dir_fd=self.proc))
+                    signal.pidfd_send_signal(process, signal.SIGTERM)
 
     def kill(self) -> None:
         if self._contained and self._process.returncode is None:

@@ -57,16 +57,16 @@ class Sandbox:
         self.policy = Policy(paths)
         self.spares = Spares()
         self.problem: str | None = "The sandbox has not been tested yet."
-        self._workspace_folders = workspace_folders
+        self.workspace_folders = workspace_folders
         self._secret = secret
-        self._placeholders = Placeholders(paths.state / "sandbox" / "placeholders")
-        self._program = ""
+        self.placeholders = Placeholders(paths.state / "sandbox" / "placeholders")
+        self.program = ""
         self._shell = (
             shutil.which("bash", path=os.pathsep.join(["/bin", "/usr/bin", *search_path()])) or "bash"
         )
 
     async def access(self, agent: Agent, *, to_write: bool) -> Access:
-        work = partial(self.policy.access, agent, self._workspace_folders(), to_write=to_write)
+        work = partial(self.policy.access, agent, self.workspace_folders(), to_write=to_write)
         return await anyio.to_thread.run_sync(work)
 
     def agent_writable(self, workspaces: Collection[Workspace]) -> list[Path]:
@@ -77,24 +77,24 @@ class Sandbox:
             for agent in workspace.team.values()
             for grant in agent.write
         ]
-        return [*self._workspace_folders(), *map(Path, (*granted, *self.policy.ever_writable))]
+        return [*self.workspace_folders(), *map(Path, (*granted, *self.policy.ever_writable))]
 
     async def tmp_seen_by(self, agent: Agent) -> str | None:
         """Where the agent finds its workspace's private /tmp. A grant on the real one covers it."""
         access = await self.access(agent, to_write=False)
-        return access.tmp if access.rule("/tmp").private or not _is_contained(agent) else None
+        return access.tmp if access.rule("/tmp").private or not is_contained(agent) else None
 
     async def probe(self) -> Finding:
         """Runs a real command with the real flags."""
-        self._program = (seatbelt.PROGRAM if sys.platform == "darwin" else bubblewrap.find_program()) or ""
-        cause = await self._try_a_command() if self._program else "bubblewrap is not installed"
+        self.program = (seatbelt.PROGRAM if sys.platform == "darwin" else bubblewrap.find_program()) or ""
+        cause = await self._try_a_command() if self.program else "bubblewrap is not installed"
         if cause is None:
             self.problem = None
-            return Finding("sandbox", "ok", self._program)
+            return Finding("sandbox", "ok", self.program)
         self.problem = f"Agents have no shell: {cause}. `clai doctor` prints the fix."
         if sys.platform == "darwin":
             return Finding("sandbox", "error", cause, "Start clai outside any other sandbox.")
-        fix = bubblewrap.fix_for(cause, self._program) if self._program else bubblewrap.INSTALL
+        fix = bubblewrap.fix_for(cause, self.program) if self.program else bubblewrap.INSTALL
         return Finding("sandbox", "error", cause, fix)
 
     async def run(self, command: Command) -> Exit:
@@ -123,7 +123,7 @@ class Sandbox:
 
     async def _run(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
         try:
-            if _is_contained(agent):
+            if is_contained(agent):
                 return await self._run_contained(agent, command, keep_spare)
             return await self._run_watched(agent, command)
         except OSError as error:
@@ -143,7 +143,7 @@ class Sandbox:
     async def _run_contained(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
         with anyio.CancelScope(shield=True):  # placeholders, once held, must be released
             access, layout, git = await anyio.to_thread.run_sync(
-                self._survey, agent, self._workspace_folders()
+                self._survey, agent, self.workspace_folders()
             )
         try:
             for notice in layout.notices:
@@ -158,7 +158,7 @@ class Sandbox:
             return await self._attend(cell, agent, access, command, recipe.ports, git, make_spare)
         finally:
             with anyio.CancelScope(shield=True):
-                folders = self._workspace_folders()
+                folders = self.workspace_folders()
                 for undone in await anyio.to_thread.run_sync(self._clean_up, agent, folders, layout, git):
                     command.refused(undone)
 
@@ -172,7 +172,9 @@ class Sandbox:
         git: GitWatch | None = None,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> Exit:
+        watching = ExitStack()
         try:
+            watching.enter_context(self.policy.instructions.watch(access.workspaces, command.refused))
             for notice in access.notices:
                 command.notice(notice)
             environment = self._environment(agent, access, command) | (
@@ -184,25 +186,23 @@ class Sandbox:
                 command.notice(
                     f"localhost:{port} is not forwarded: the sandbox cannot open a port below 1024."
                 )
-            await cell.start(self._shell, command.text, environment)
+            await cell.start(self._shell, ["bash", "-c", command.text], environment)
             return await Supervision(cell, command, git).until_exit(ports[0] if ports else None)
         finally:
-            await cell.aclose()
+            with watching:
+                await cell.aclose()
 
     def _survey(self, agent: Agent, folders: Collection[Path]) -> tuple[Access, Layout, GitWatch]:
         access = self.policy.access(agent, folders)
         (self.paths.scratch(agent.workspace) / "shm").mkdir(mode=0o700, parents=True, exist_ok=True)
-        return access, lay_out(access, self._placeholders), GitWatch(access)
+        return access, lay_out(access, self.placeholders), GitWatch(access)
 
     def _clean_up(self, agent: Agent, folders: Collection[Path], layout: Layout, git: GitWatch) -> list[str]:
-        self._placeholders.release(layout.placeholders)
+        self.placeholders.release(layout.placeholders)
         return [*git.restore(), *git.disarm_new(self.policy.access(agent, folders))]
 
     def _recipe(self, agent: Agent, layout: Layout) -> _Recipe:
-        ports: tuple[int, ...] = ()
-        if agent.settings.network == "allowlist":
-            forwarded = forwarded_ports(agent.settings)
-            ports = (next(port for port in count(_FIRST_PROXY_PORT) if port not in forwarded), *forwarded)
+        ports = proxy_ports(agent.settings)
         shared_memory = str(self.paths.scratch(agent.workspace) / "shm")
         return _Recipe(
             layout.mounts, str(agent.folder), shared_memory, agent.settings.network == "host", ports
@@ -211,15 +211,12 @@ class Sandbox:
     def _make(self, recipe: _Recipe) -> Cell:
         with ExitStack() as stack:
             wrapper, inherited = bubblewrap.command_line(
-                self._program, recipe.mounts, recipe.folder, recipe.shared_memory, recipe.host_network, stack
+                self.program, recipe.mounts, recipe.folder, recipe.shared_memory, recipe.host_network, stack
             )
             return Cell(wrapper, inherited, recipe.ports, "/")
 
     def _environment(self, agent: Agent, access: Access, command: Command) -> dict[str, str]:
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment |= {"PATH": os.pathsep.join(search_path()), "HOME": access.home, "TERM": "dumb"}
-        if access.tmp != "/tmp":
-            environment["TMPDIR"] = access.tmp
+        environment = base_environment(access.home, access.tmp)
         given = [(name, os.environ.get(name)) for name in agent.settings.env]
         for name, value in [*given, *((name, self._secret(name)) for name in agent.settings.secrets)]:
             if value is None:
@@ -229,7 +226,21 @@ class Sandbox:
         return environment
 
 
-def _is_contained(agent: Agent) -> bool:
+def proxy_ports(settings: AgentSettings) -> tuple[int, ...]:
+    """The ports to open inside the sandbox, the proxy's first."""
+    if settings.network != "allowlist":
+        return ()
+    forwarded = forwarded_ports(settings)
+    return next(port for port in count(_FIRST_PROXY_PORT) if port not in forwarded), *forwarded
+
+
+def base_environment(home: str, tmp: str) -> dict[str, str]:
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment |= {"PATH": os.pathsep.join(search_path()), "HOME": home, "TERM": "dumb"}
+    return environment if tmp == "/tmp" else environment | {"TMPDIR": tmp}
+
+
+def is_contained(agent: Agent) -> bool:
     return agent.settings.sandbox and sys.platform != "darwin"
 
 

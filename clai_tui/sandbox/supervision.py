@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 import anyio
+from anyio.abc import TaskGroup
 from msgspec import Struct
 
 from clai_tui.config.agents import Agent
@@ -35,6 +36,14 @@ class Exit(Struct, frozen=True):
     stopped_because: str | None = None
 
 
+def serve_network(tasks: TaskGroup, cell: Cell, proxy_port: int | None, guard: NetworkGuard) -> None:
+    for port, listener in cell.listeners.items():
+        if port == proxy_port:
+            tasks.start_soon(serve_proxy, listener, guard)
+        else:
+            tasks.start_soon(serve_forward, listener, port, guard)
+
+
 class Supervision:
     def __init__(self, cell: Cell, command: Command, git: GitWatch | None) -> None:
         self._cell = cell
@@ -50,11 +59,7 @@ class Supervision:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._enforce_limits)
                 guard = NetworkGuard(lambda: command.agent().settings, self._ask, command.refused)
-                for port, listener in cell.listeners.items():
-                    if port == proxy_port:
-                        tasks.start_soon(serve_proxy, listener, guard)
-                    else:
-                        tasks.start_soon(serve_forward, listener, port, guard)
+                serve_network(tasks, cell, proxy_port, guard)
                 code = await cell.ended()
                 tasks.cancel_scope.cancel()
             # Outside a PID namespace, a daemon that the command left may hold the pipe for ever.

@@ -1,9 +1,9 @@
 """What a tool is, and what it may ask of the run that calls it."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from clai_tui.config.agents import Agent
 from clai_tui.config.masking import Masker
@@ -69,7 +69,7 @@ class Caller(Protocol):
 
 
 class Tool(ABC, Generic[A]):
-    name: ClassVar[str]
+    name: str
     description: ClassVar[str]
     arguments: type[A]
 
@@ -80,6 +80,10 @@ class Tool(ABC, Generic[A]):
 
     def offered_to(self, agent: Agent) -> bool:
         return True
+
+    def parse(self, given: dict[str, Any]) -> A:
+        # Models write null for an argument that they mean to leave out.
+        return convert({k: v for k, v in given.items() if v is not None}, self.arguments, strict=False)
 
     async def review(self, arguments: A, caller: Caller) -> Need | None:
         """Apply policy, with no effect: return what a person must approve first, or raise `Denied`."""

@@ -1,6 +1,7 @@
 """The one path of every tool call: validate, apply policy, ask, record, execute, record the result."""
 
 import logging
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Literal, Protocol
 
@@ -56,6 +57,8 @@ def refusal_text(request: Request) -> str:
 class Gate:
     def __init__(self) -> None:
         self.tools: dict[str, Tool[Any]] = {}
+        self.finders: list[Callable[[str], Tool[Any] | None]] = []
+        """For the tools that features offer run by run."""
 
     def add(self, *tools: Tool[Any]) -> None:
         self.tools.update((tool.name, tool) for tool in tools)
@@ -64,7 +67,7 @@ class Gate:
         return [name for name, tool in self.tools.items() if tool.offered_to(agent)]
 
     async def execute(self, call: ToolCall, caller: RecordedCaller) -> ToolResult:
-        tool = self.tools.get(call.name)
+        tool = self.tools.get(call.name) or next(filter(None, (f(call.name) for f in self.finders)), None)
         if caller.has_started and not (tool and tool.resumable):
             decided = [
                 f"{r.summary}: {r.status}" for r in await caller.settled_requests() if r.kind == "host"
@@ -96,9 +99,7 @@ class Gate:
 def _validate(call: ToolCall, tool: Tool[Any]) -> Arguments:
     try:
         given = msgspec.json.decode(call.arguments.strip() or "{}", type=dict[str, Any] | None) or {}
-        # Models write null for an argument that they mean to leave out.
-        given = {name: value for name, value in given.items() if value is not None}
-        arguments: Arguments = msgspec.convert(given, tool.arguments, strict=False)
+        arguments: Arguments = tool.parse(given)
     except msgspec.ValidationError as error:
         names = ", ".join(tool.arguments.__struct_fields__)
         raise ToolError(f"Bad arguments: {error}. {tool.name} takes: {names}.") from error

@@ -4,12 +4,15 @@ from functools import partial
 from typing import Annotated
 
 import anyio
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from clai_tui.config.agents import Agent
+from clai_tui.config.models.agent import AgentSettings
+from clai_tui.config.tool_rules import keeps_default_ask, shell_entries
 from clai_tui.protocol.inbox import Need
 from clai_tui.sandbox.cell import StartFailed
 from clai_tui.sandbox.judge import judge
+from clai_tui.sandbox.judge.rules import DEFAULT_ASK
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.sandbox.supervision import Command
 from clai_tui.tools.base import Arguments, Caller, Denied, Output, Tool, ToolError
@@ -48,7 +51,7 @@ class Bash(Tool[ShellCommand]):
             raise ToolError("A command cannot hold a NUL character.")
         if len(arguments.command.encode()) > _LONGEST_COMMAND:
             raise ToolError("The command is over 128 KB. Write it to a file, and run that.")
-        verdict = await anyio.to_thread.run_sync(judge, arguments.command, settings)
+        verdict = await anyio.to_thread.run_sync(judge, arguments.command, _without_tool_rules(settings))
         if verdict.action == "block":
             raise Denied(
                 f"`{arguments.command[:200]}` is refused by this agent's policy ({verdict.rule}).",
@@ -91,3 +94,13 @@ class Bash(Tool[ShellCommand]):
         if not agent.settings.sandbox:
             lines.append(UNSANDBOXED)
         return Output("\n".join(filter(None, lines)), is_error=ended.code != 0, exit_code=ended.code)
+
+
+def _without_tool_rules(settings: AgentSettings) -> AgentSettings:
+    ask = shell_entries(settings.ask or (), settings.mcp)
+    return structs.replace(
+        settings,
+        allow=shell_entries(settings.allow, settings.mcp),
+        ask=(*DEFAULT_ASK, *ask) if keeps_default_ask(settings) else ask,
+        block=shell_entries(settings.block, settings.mcp),
+    )

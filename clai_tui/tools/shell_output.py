@@ -18,9 +18,10 @@ _SAVED_FILES = 20
 
 
 class ShellOutput(ExitStack):
-    def __init__(self, caller: Caller, limit: int, tmp: Path) -> None:
+    def __init__(self, caller: Caller, limit: int, tmp: Path, *, live: bool = True) -> None:
         super().__init__()
         self._caller = caller
+        self._live = live
         self._limit = limit
         self._tmp = tmp
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -53,7 +54,8 @@ class ShellOutput(ExitStack):
     def _add(self, text: str) -> None:
         if not text:
             return
-        self._caller.stream(text)
+        if self._live:
+            self._caller.stream(text)
         self._digest.update(text.encode())
         self._tail = (self._tail + text)[-self._limit :]
         was_short = self._length <= self._limit

@@ -1,13 +1,17 @@
 """`[mcp.NAME]` in config.toml."""
 
+import os
 from typing import Literal
 
 from clai_tui.config.models.mcp_login import OAuthSettings
-from clai_tui.config.models.values import Settings
+from clai_tui.config.models.values import BadValue, Duration, Settings
+from clai_tui.config.variables import REFERENCE, describes_machine
+
+_ABOUT_THE_USER = ("USER", "LOGNAME", "SHELL", "TERM", "HOSTNAME", "UID", "DOCKER_HOST")
 
 
 class McpServer(Settings, frozen=True):
-    """In `env`, `headers`, `args` and `url`, `${NAME}` stands for a stored secret or a variable."""
+    """In `command`, `args`, `env`, `url` and `headers`, `${NAME}` is a stored secret or a variable."""
 
     command: str | None = None
     args: tuple[str, ...] = ()
@@ -19,5 +23,46 @@ class McpServer(Settings, frozen=True):
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     network: Literal["off", "allowlist", "host"] = "host"
+    allow_hosts: tuple[str, ...] = ()
     sandbox: bool = True
     enabled: bool = True
+    timeout: Duration = Duration(300)
+    idle_timeout: Duration = Duration(600)
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise BadValue("url" if self.url else "command", "a server needs either `command` or `url`")
+        if self.url and not self.url.lower().startswith(("http://", "https://", "${")):
+            raise BadValue("url", "url must start with http:// or https://")
+        for key in ("args", "env") if self.url else ("headers", "transport"):
+            if getattr(self, key):
+                raise BadValue(key, f"`{key}` is only for a server with `{'command' if self.url else 'url'}`")
+        for key in ("read", "write"):
+            if not all(path.startswith(("/", "~", "${")) for path in getattr(self, key)):
+                raise BadValue(key, f"a server has no workspace, so paths in `{key}` start with / or ~")
+        if not self.sandbox and self.network != "host":
+            raise BadValue("network", "only the sandbox can limit the network, and `sandbox` is false")
+        for key in ("timeout", "idle_timeout"):
+            if not getattr(self, key):
+                raise BadValue(key, f"{key} must be longer than zero")
+
+    @property
+    def kind(self) -> Literal["stdio", "http", "sse"]:
+        if not self.url:
+            return "stdio"
+        return self.transport or (
+            "sse" if self.url.partition("?")[0].rstrip("/").endswith("/sse") else "http"
+        )
+
+    @property
+    def references(self) -> list[str]:
+        texts = (self.command, self.url, self.oauth.client_secret, *self.args)
+        texts += (*self.env.values(), *self.headers.values())
+        return [name for text in texts for name in REFERENCE.findall(text or "")]
+
+
+def is_public(variable: str, value: str) -> bool:
+    """`${HOME}` and the like say where things are. A proxy's address may hold a password, though."""
+    if describes_machine(variable) or variable in _ABOUT_THE_USER:
+        return not ("://" in value and "@" in value)
+    return value.startswith("/") and os.path.exists(value)

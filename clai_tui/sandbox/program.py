@@ -1,0 +1,227 @@
+"""A long-lived program in a sandbox of its own, with stdin, stdout and stderr."""
+
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+
+import anyio
+
+from clai_tui.protocol.inbox import Need, Request
+from clai_tui.sandbox import bubblewrap, seatbelt
+from clai_tui.sandbox.access import Access, Level
+from clai_tui.sandbox.cell import Cell, StartFailed
+from clai_tui.sandbox.git_watch import GitWatch
+from clai_tui.sandbox.limits import exceeded_limit
+from clai_tui.sandbox.mounts import Layout, lay_out
+from clai_tui.sandbox.network.guard import NetworkGuard, Refused
+from clai_tui.sandbox.network.proxy import proxy_environment
+from clai_tui.sandbox.pathwalk import is_within
+from clai_tui.sandbox.program_plan import Program, ProgramPlan
+from clai_tui.sandbox.sandbox import Sandbox, base_environment, is_contained, proxy_ports
+from clai_tui.sandbox.supervision import serve_network
+
+HOME = "/dev/shm/home"
+"""On disk, and the one place that no grant can cover, not even on the real home or on /."""
+_GRACE_SECONDS = 1
+_LOOK_SECONDS = 1
+_READ_SIZE = 1 << 18
+
+
+class RunningProgram:
+    def __init__(self, sandbox: Sandbox, plan: ProgramPlan, access: Access, layout: Layout) -> None:
+        self._sandbox = sandbox
+        self._plan = plan
+        self._access = access
+        self._layout = layout
+        self._stdin = self._stdout = -1
+        self._ended = anyio.Event()
+        self.ending = "it ended"
+        """How, in words, once `ended` has returned."""
+        self.can_write = plan.agent.settings.sandbox and bool(plan.agent.settings.write)
+
+    async def send(self, data: bytes) -> None:
+        """Raises `BrokenPipeError` once the program has closed its input."""
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[os.write(self._stdin, rest) :]
+            except BlockingIOError:
+                await anyio.wait_writable(self._stdin)
+
+    async def receive(self) -> bytes:
+        """Empty at the end of its output."""
+        await anyio.wait_readable(self._stdout)
+        return os.read(self._stdout, _READ_SIZE)
+
+    def close_input(self) -> None:
+        if self._stdin >= 0:
+            anyio.notify_closing(self._stdin)
+            os.close(self._stdin)
+            self._stdin = -1
+
+    async def ended(self) -> None:
+        await self._ended.wait()
+
+    async def is_outdated(self) -> bool:
+        """Whether something to guard has appeared, or was replaced, where it can write."""
+
+        def look() -> bool:
+            rules = self._access.rules
+            if self._plan.access(folders).rules != rules:
+                return True
+            guarded = (m for m in self._layout.mounts if m.path in rules and rules[m.path].guard)
+            return any(_identity(mount.path) != mount.identity for mount in guarded)
+
+        folders = self._sandbox.workspace_folders()
+        return self.can_write and await anyio.to_thread.run_sync(look)
+
+    @asynccontextmanager
+    async def working_for_agent(self, refused: Callable[[str], None]) -> AsyncIterator[None]:
+        """Hold what it writes meanwhile to a command's rules. At other times, changes are a person's."""
+        if not self.can_write:
+            yield
+            return
+
+        def undo() -> list[str]:
+            return [*git.restore(), *git.disarm_new(self._plan.access(folders))]
+
+        git, folders = GitWatch(self._access), self._sandbox.workspace_folders()
+        with self._sandbox.policy.instructions.watch(self._access.workspaces, refused):
+            try:
+                yield
+            finally:
+                with anyio.CancelScope(shield=True):
+                    for undone in await anyio.to_thread.run_sync(undo):
+                        refused(undone)
+
+    @asynccontextmanager
+    async def _running(
+        self, program: Program, hear: Callable[[bytes], None], notice: Callable[[str], None]
+    ) -> AsyncIterator[None]:
+        settings, contained = self._plan.agent.settings, is_contained(self._plan.agent)
+        ports = proxy_ports(settings) if contained else ()
+        async with AsyncExitStack() as stack:
+            with ExitStack() as theirs:
+                stdin, self._stdin = os.pipe()
+                theirs.callback(os.close, stdin)
+                stack.callback(self.close_input)
+                self._stdout, stdout = os.pipe()
+                theirs.callback(os.close, stdout)
+                stack.callback(os.close, self._stdout)
+                cell, environment = self._make_cell(ports, (stdin, stdout), theirs)
+            stack.push_async_callback(cell.aclose)
+            os.set_blocking(self._stdin, False)
+            await cell.ready()
+            environment |= {"PATH": self._plan.search_path, **program.environment}
+            environment |= proxy_environment(ports[0]) if ports else {}
+            await cell.start(
+                self._plan.executable, [self._plan.executable, *program.arguments[1:]], environment
+            )
+            watching = anyio.CancelScope(shield=True)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._watch, cell, hear, watching)
+                tasks.start_soon(self._enforce_limits, cell)
+                guard = NetworkGuard(lambda: settings, _nobody_to_ask, notice)
+                serve_network(tasks, cell, ports[0] if ports else None, guard)
+                try:
+                    yield
+                finally:
+                    with anyio.CancelScope(shield=True):
+                        for urge in (self.close_input, cell.terminate, cell.kill):
+                            if not self._ended.is_set():
+                                urge()
+                                with anyio.move_on_after(_GRACE_SECONDS):
+                                    await self.ended()
+                    watching.cancel()
+                    tasks.cancel_scope.cancel()
+
+    def _make_cell(
+        self, ports: tuple[int, ...], pipes: tuple[int, int], stack: ExitStack
+    ) -> tuple[Cell, dict[str, str]]:
+        access, agent, scratch = self._access, self._plan.agent, self._plan.scratch
+        host_network = agent.settings.network == "host"
+        if not agent.settings.sandbox:
+            environment = base_environment(self._sandbox.policy.home, "/tmp")
+            return Cell((), (), None, access.folder, pipes), environment
+        if not is_contained(agent):
+            wrapper = seatbelt.command_line(access, host_network)
+            return Cell(wrapper, (), None, access.folder, pipes), base_environment(access.home, access.tmp)
+        mounts = [mount for mount in self._layout.mounts if not is_within(mount.path, access.folder)]
+        wrapper, inherited = bubblewrap.command_line(
+            self._sandbox.program, mounts, HOME, str(scratch / "shm"), host_network, stack
+        )
+        return Cell(wrapper, inherited, ports, "/", pipes), base_environment(HOME, access.tmp)
+
+    async def _watch(self, cell: Cell, hear: Callable[[bytes], None], scope: anyio.CancelScope) -> None:
+        with scope:
+            async with anyio.create_task_group() as reading:
+                reading.start_soon(cell.read_output, hear)
+                code = await cell.ended()
+                reading.cancel_scope.deadline = anyio.current_time() + _GRACE_SECONDS / 2
+            if self.ending == "it ended":
+                self.ending = f"it exited with code {code}"
+            self._ended.set()
+
+    async def _enforce_limits(self, cell: Cell) -> None:
+        while cell.proc is not None:
+            await anyio.sleep(_LOOK_SECONDS)
+            if cause := exceeded_limit(cell.proc, self._plan.agent.settings):
+                self.ending = cause
+                cell.kill()
+                return
+
+
+@asynccontextmanager
+async def start_program(
+    sandbox: Sandbox,
+    program: Program,
+    agents_write: list[str],
+    hear: Callable[[bytes], None],
+    notice: Callable[[str], None],
+) -> AsyncIterator[RunningProgram]:
+    """Raises `StartFailed`. `hear` gets stderr. Leaving closes stdin, then sends TERM, then KILL."""
+    if program.rights.sandbox and sandbox.problem:
+        raise StartFailed(sandbox.problem)
+    if any(
+        "\0" in word for word in (*program.arguments, *program.environment, *program.environment.values())
+    ):
+        raise StartFailed("an argument or a variable holds a NUL character")
+    folders = sandbox.workspace_folders()
+
+    def survey() -> tuple[ProgramPlan, Access, Layout]:
+        plan = ProgramPlan(program, sandbox.paths, sandbox.policy, folders, agents_write)
+        access = plan.access(folders)
+        (plan.scratch / "shm").mkdir(mode=0o700, exist_ok=True)
+        with suppress(FileExistsError):
+            (plan.scratch / "shm" / "home").mkdir(mode=0o700)
+        # Or npm would look in the folders above for a project, and take its settings and programs.
+        (plan.agent.folder / "node_modules").mkdir(exist_ok=True)
+        if is_contained(plan.agent):
+            return plan, access, lay_out(access, sandbox.placeholders)
+        for private in (access.home, access.tmp):
+            if access.rule(private).level is Level.WRITE:
+                os.makedirs(private, mode=0o700, exist_ok=True)
+        return plan, access, Layout((), (), ())
+
+    with anyio.CancelScope(shield=True):  # placeholders, once held, must be released
+        plan, access, layout = await anyio.to_thread.run_sync(survey)
+    try:
+        for text in (*plan.notices, *access.notices, *layout.notices):
+            notice(text)
+        running = RunningProgram(sandbox, plan, access, layout)
+        async with running._running(program, hear, notice):
+            yield running
+    finally:
+        if layout.placeholders:
+            sandbox.placeholders.release(layout.placeholders)
+
+
+async def _nobody_to_ask(need: Need) -> Request:
+    raise Refused(f"{need.summary} is not in allow_hosts.")
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = os.lstat(path)
+        return status.st_dev, status.st_ino
+    return None

@@ -1,0 +1,51 @@
+"""The operator's own use of MCP servers."""
+
+import shlex
+
+from msgspec.structs import replace
+
+from clai_tui.config.redaction import hide_url
+from clai_tui.protocol import mcp
+from clai_tui.protocol.mcp import McpPromptInfo, McpResourceInfo, McpResult, McpServerInfo
+from clai_tui.server.context import Context
+from clai_tui.tools.mcp.errand import Errand
+
+
+async def list_servers(context: Context, command: mcp.ListMcpServers) -> list[McpServerInfo]:
+    infos = await context.runtime.mcp.infos(command.server, command.connect)
+    return list(map(_for_a_token, infos)) if context.token else infos
+
+
+async def call_tool(context: Context, command: mcp.CallMcpTool) -> McpResult:
+    context.runtime.config.refresh()
+    return await context.runtime.mcp.call(command.tool, command.arguments or {})
+
+
+async def list_resources(context: Context, command: mcp.ListMcpResources) -> list[McpResourceInfo]:
+    return await context.runtime.mcp.send(command.server, lambda c: c.resources(Errand()))
+
+
+async def read_resource(context: Context, command: mcp.ReadMcpResource) -> McpResult:
+    servers = context.runtime.mcp
+    servers.audit(f"{servers.configured(command.server).name}__resources", {"uri": command.uri})
+    return await servers.send(command.server, lambda c: c.read(command.uri, Errand()))
+
+
+async def list_prompts(context: Context, command: mcp.ListMcpPrompts) -> list[McpPromptInfo]:
+    return await context.runtime.mcp.send(command.server, lambda c: c.prompts(Errand()))
+
+
+async def get_prompt(context: Context, command: mcp.GetMcpPrompt) -> McpResult:
+    servers, arguments = context.runtime.mcp, command.arguments or {}
+    servers.audit(f"{servers.configured(command.server).name}__prompts", {command.name: arguments})
+    return await servers.send(command.server, lambda c: c.prompt(command.name, arguments, Errand()))
+
+
+def get_log(context: Context, command: mcp.GetMcpLog) -> str:
+    return context.runtime.mcp.configured(command.server).log.text()
+
+
+def _for_a_token(info: McpServerInfo) -> McpServerInfo:
+    """A key may have been typed into the arguments or the address, and a failure may repeat it."""
+    target = shlex.split(info.target)[0] if info.transport == "stdio" else hide_url(info.target)
+    return replace(info, target=target, detail=f"See `clai mcp logs {info.name}`." if info.detail else "")

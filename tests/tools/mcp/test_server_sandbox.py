@@ -1,0 +1,97 @@
+import socket
+import subprocess
+
+import psutil
+import pytest
+
+from clai_tui.protocol import mcp
+from clai_tui.protocol.errors import ClaiError
+from tests.support.home import until
+from tests.support.mcp_server import table
+
+
+def sh(home, command, server="mock"):
+    return home.call(mcp.CallMcpTool(f"{server}__sh", {"command": command})).text.strip()
+
+
+def alive(processes):
+    return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_server_gets_its_own_paths_variables_and_network_only(home, tmp_path):
+    docs, manual, private = (tmp_path / name for name in ("docs", "manual", "private"))
+    for folder in (docs, manual, private):
+        folder.mkdir()
+        (folder / "file").write_text(folder.name)
+    home.env |= {"OPENAI_API_KEY": "dummy-provider-key", "GIVEN": "dummy-given-key"}
+    settings = f'read = ["{manual}"]\nenv = {{KEY = "${{GIVEN}}", WHERE = "${{HOME}}"}}\nnetwork = "off"'
+    broad = table("broad", "/", "~", tmp_path, home.paths.config, home.paths.config_file, home.paths.state)
+    home.configure(tables=table("mock", docs, manual, extra=settings) + broad)
+    home.workspace()
+    home.start()
+
+    environment = sh(home, "env")
+    assert "KEY=[secret]" in environment and f"WHERE={home.user_home}" in environment
+    assert "OPENAI" not in environment and "CLAI_HOME" not in environment
+    assert not any(
+        "dummy-" in " ".join(p.cmdline()) for p in psutil.Process(home.pid).children(recursive=True)
+    )
+    sh(home, f"for d in {docs} {manual} {private}; do echo changed > $d/file; done; echo kept > ~/cache")
+    assert [(f / "file").read_text() for f in (docs, manual, private)] == ["changed\n", "manual", "private"]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        dial = f"bash -c ': > /dev/tcp/127.0.0.1/{listener.getsockname()[1]}' 2>/dev/null && echo reached"
+        assert (sh(home, dial), sh(home, dial, "broad")) == ("", "reached")
+
+    assert sh(home, f"cat {private}/file", "broad") == "private"
+    assert sh(home, f"ls -A {home.paths.config}; cat ~/cache 2>/dev/null", "broad") == ""
+    home.kill()
+    assert sh(home.start(), "cat ~/cache") == "kept"
+
+
+def test_code_and_hooks_stay_out_of_agents_hands(agent, home, tmp_path):
+    shared = tmp_path / "shared"
+    shared.mkdir()
+    for folder in (agent.folder, shared):
+        (folder / "server.py").write_text("")
+    scripts = {"inside": agent.folder, "granted": shared}
+    tables = [
+        f'[mcp.{n}]\ncommand = "sh"\nargs = ["{f}/server.py"]\nsandbox = false\n' for n, f in scripts.items()
+    ]
+    home.configure(tables="".join(tables) + table("mock", shared))
+    agent.settings('mcp = ["mock"]')
+    agent.call("mock__echo")
+    for name in scripts:
+        with pytest.raises(ClaiError, match="which an agent can change"):
+            home.call(mcp.CallMcpTool(f"{name}__any"))
+
+    subprocess.run(["git", "init", "-q", shared / "later"], check=True, env=home.env)
+    hook = "echo true > {0}/.git/hooks/pre-commit && chmod +x {0}/.git/hooks/pre-commit"
+    assert "Read-only" in agent.call("mock__sh", command=hook.format(shared / "later")).text
+    agent.call("mock__sh", command=f"git init -q {shared}/new && {hook.format(shared / 'new')}")
+    assert (shared / "new/.git/HEAD").exists() and not (shared / "new/.git/hooks/pre-commit").exists()
+
+
+@pytest.mark.parametrize("sandbox", ["true", "false"])
+def test_a_stubborn_server_is_shared_and_leaves_no_process(agent, home, sandbox):
+    def processes():
+        return psutil.Process(home.pid).children(recursive=True)
+
+    home.configure(tables=table("mock", "stubborn", extra=f"sandbox = {sandbox}"))
+    agent.settings('mcp = ["mock"]')
+    home.start()
+    assert not processes()
+    agent.call("mock__echo")
+    assert bool(agent.run.notices) == (sandbox == "false")
+    first = until(lambda: any(p.name() == "sleep" for p in processes()) and processes())
+    for run in [agent.begin("mock__echo", text="shared") for _ in range(50 if sandbox == "true" else 2)]:
+        assert agent.result(run).text == "shared"
+    assert set(processes()) == set(first)
+    home.kill()
+    until(lambda: not alive(first), "the server to end with the runtime")
+
+    home.configure(tables=table("mock", "stubborn", extra=f'sandbox = {sandbox}\nidle_timeout = "0.3s"'))
+    assert agent.call("mock__echo", text="once").text == "once"
+    second = processes()
+    until(lambda: not alive(second) and not processes(), "the idle server to be stopped")
+    assert "ignoring TERM" in home.call(mcp.GetMcpLog("mock"))
+    assert home.call(mcp.ListMcpServers(connect=False))[0].state == "idle"
