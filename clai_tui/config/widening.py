@@ -9,6 +9,7 @@ from clai_tui.config.models.agent import AgentSettings, Grants, TeamMember
 from clai_tui.config.models.schedule import ScheduleSettings
 from clai_tui.config.models.values import Duration
 from clai_tui.config.models.workspace import Budget, WorkspaceSettings
+from clai_tui.config.tool_rules import keeps_default_ask
 from clai_tui.protocol.plain_text import exact
 
 _ADDED = {
@@ -98,7 +99,7 @@ def _mode_grants(old: AgentSettings, new: AgentSettings) -> Iterator[str]:
             yield f'gets {key} = "{getattr(new, key)}" instead of "{getattr(old, key)}"'
     if old.sandbox and not new.sandbox:
         yield "runs commands WITHOUT A SANDBOX, with all your rights"
-    if old.ask is None and new.ask is not None:
+    if keeps_default_ask(old) and not keeps_default_ask(new):
         yield f"asks only before {_quoted(new.ask)}, instead of the default list"
     if old.delegates is not None:
         if new.delegates is None:
