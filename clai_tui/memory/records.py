@@ -1,0 +1,62 @@
+"""What the index answers with."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+FOLDER = "memory"
+RUNS = "memory/runs/"
+
+
+class Hit(Struct, frozen=True):
+    workspace: str
+    path: str
+    """Relative to the workspace, such as `memory/runs/x.md`."""
+    score: float
+    excerpt: str
+    """At most 600 characters. Not masked: a person may have written the file."""
+    date: datetime
+    relevant: bool
+    """Sure enough to give to a run that did not ask."""
+    title: str = ""
+
+
+class Listed(Struct, frozen=True):
+    path: str
+    title: str
+    date: datetime
+    excerpt: str
+
+
+class Page(Struct, frozen=True):
+    notes: list[Listed]
+    total: int
+
+
+class Synced(Struct, frozen=True):
+    notes: int
+    changed: int
+    removed: int
+    skipped: dict[str, str]
+    """Why, by path: links, and files that cannot be read as text."""
+    unembedded: int = 0
+    """Passages that only their words can find."""
+
+
+class Status(Struct, frozen=True):
+    state: Literal["off", "idle", "indexing", "downloading", "loading", "embedding", "ready", "unavailable"]
+    model: str
+    done: int = 0
+    total: int = 0
+    """Notes when indexing, bytes when downloading, passages when embedding."""
+    problem: str | None = None
+    """Why recall is by keywords alone for now."""
+
+
+class Remote(Struct, frozen=True):
+    """An OpenAI-compatible server."""
+
+    base_url: str
+    query: str = ""
+    key: str | None = None
