@@ -10,6 +10,7 @@ from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.models.routes import Route
 from clai_tui.config.models.side_jobs import SideJobs
 from clai_tui.config.models.skills import SkillSource
+from clai_tui.config.models.ui import UiSettings
 from clai_tui.config.models.values import Duration, Settings
 from clai_tui.config.models.workspace import DayBudget
 
@@ -42,6 +43,7 @@ class HomeSettings(Settings, frozen=True):
     skill_sources: dict[str, SkillSource] = {}
     mcp: dict[str, McpServer] = {}
     memory: HomeMemorySettings = HomeMemorySettings()
+    ui: UiSettings = UiSettings()
     api: ApiSettings = ApiSettings()
     budget: DayBudget = DayBudget()
     notify: NotifySettings = NotifySettings()

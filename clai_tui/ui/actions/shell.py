@@ -1,0 +1,39 @@
+"""The keys of the main screen and of every window."""
+
+from clai_tui.ui.actions.action import Action
+
+ACTIONS = {
+    "Main screen": [
+        Action("start_runtime", "S", "start runtime", "Start the runtime after it stopped"),
+        Action("back", "escape", "fleet", "Back to the Fleet"),
+        Action("inbox", "i,f2", "inbox", "Open the inbox"),
+        Action("drawer", "d,f3", "drawer", "Open or close the drawer"),
+        Action("new_workspace", "n", "new", "Create a workspace"),
+        Action("add_schedule", "s", "schedule", "Add a schedule"),
+        Action("grant_folder", "g", "grant", "Grant a folder"),
+        Action("add_teammate", "t", "teammate", "Add a teammate"),
+        Action("connect_model", "m", "model", "Connect a model, or change the default"),
+        Action("pause_all", "P", "", "Pause or resume every schedule"),
+        Action("next_pane(1)", "tab", "next pane", "Next pane"),
+        Action("next_pane(-1)", "shift+tab", "", "Previous pane"),
+        Action("app.help", "question_mark,f1", "help", "Show the keys"),
+        Action("app.quit", "q,ctrl+c,ctrl+q", "quit", "Quit; the agents keep working"),
+    ],
+    "Reading": [
+        Action("step(-1)", "up,k", "", "Up"),
+        Action("step(1)", "down,j", "", "Down"),
+        Action("page(-1)", "pageup", "", "A page up"),
+        Action("page(1)", "pagedown", "", "A page down"),
+        Action("top", "home", "", "To the top"),
+        Action("bottom", "end,G", "", "To the end, and follow it"),
+    ],
+    "Lists": [
+        Action("select", "enter", "open", "Open the selected row"),
+        Action("cursor_up", "up,k", "", "Row above"),
+        Action("cursor_down", "down,j", "", "Row below"),
+    ],
+    "Windows": [
+        Action("close", "escape,q,ctrl+c", "close", "Close"),
+        Action("app.help", "question_mark,f1", "help", "Show the keys"),
+    ],
+}
