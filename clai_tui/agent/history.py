@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from clai_tui.protocol.messages import Message, ToolResult
+from clai_tui.protocol.messages import Message, Text, ToolResult
 from clai_tui.tools.gate import INTERRUPTED
 
 
@@ -14,8 +14,20 @@ def for_model(stored: Sequence[Message]) -> list[Message]:
     history = []
     for message in stored:
         if message.role in ("user", "assistant"):
-            history.append(message)
+            history.append(_with_recalled(message))
             for call in message.calls:
                 missing = (ToolResult(call.id, INTERRUPTED, is_error=True),)
                 history.append(results.get(call.id) or replace(message, id=0, role="tool", parts=missing))
     return history
+
+
+def as_asked(step: Message) -> str:
+    """The text of a user's step, without the notes that `for_model` put before it."""
+    return step.text.removeprefix(step.recalled.text) if step.recalled else step.text
+
+
+def _with_recalled(message: Message) -> Message:
+    if not message.recalled:
+        return message
+    others = (part for part in message.parts if not isinstance(part, Text))
+    return replace(message, parts=(Text(message.recalled.text + message.text), *others))

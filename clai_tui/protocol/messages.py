@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from clai_tui.protocol.plain_text import count
+
 LARGEST_IMAGE = 10 << 20
 
 
@@ -85,6 +87,19 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     """How many of the chat's messages just before this one it does not replace."""
 
 
+class Recollection(Struct, frozen=True):
+    """Notes from memory that came with a prompt."""
+
+    text: str
+    """Exactly what models are sent before the prompt."""
+    sources: tuple[str, ...]
+    """Each note's path; from another workspace, `WORKSPACE:PATH`."""
+
+    @property
+    def label(self) -> str:
+        return f"recalled {count(len(self.sources), 'note')}: {', '.join(self.sources)}"
+
+
 class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: int
     """Grows with time across the whole store; a stored message never changes."""
@@ -101,6 +116,8 @@ class Message(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Carried by the notice that tells of it."""
     context_tokens: int = 0
     """On a reply or a summary: how much of the model's context the chat then took."""
+    recalled: Recollection | None = None
+    """On the user message that begins a turn."""
 
     @property
     def text(self) -> str:
