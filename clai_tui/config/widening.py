@@ -77,6 +77,9 @@ def _workspace_grants(old: WorkspaceSettings, new: WorkspaceSettings) -> Iterato
     for name, schedule in new.schedules.items():
         if schedule != old.schedules.get(name):
             yield from _schedule_grants(name, old.schedules.get(name), schedule)
+    for pool in new.memory.pools:
+        if pool not in old.memory.pools:
+            yield f"shares its memory with, and reads that of, every workspace in the pool {_quoted(pool)}"
     for key in Budget.__struct_fields__:
         was, cap = getattr(old.budget, key), getattr(new.budget, key)
         # An unset cap depends on the kind of run, so a number may lie on either side of it.

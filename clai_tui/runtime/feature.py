@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from clai_tui.agent.ending import Ending
 from clai_tui.protocol.fleet import Finding
-from clai_tui.protocol.messages import ToolSpec
+from clai_tui.protocol.messages import Recollection, ToolSpec
 
 if TYPE_CHECKING:
     from clai_tui.runtime.active_run import ActiveRun
@@ -34,6 +34,10 @@ class Feature:
     async def offer_tools(self, active: "ActiveRun") -> Sequence[ToolSpec]:
         """Tools that are not known when the runtime starts."""
         return ()
+
+    async def recall(self, active: "ActiveRun", prompt: str) -> Recollection | None:
+        """What to put before the turn's prompt, in the same message."""
+        return None
 
     async def before_reply(self, active: "ActiveRun") -> None:
         """Before each model call, when every tool call has its result. It may record user messages."""

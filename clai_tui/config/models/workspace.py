@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from clai_tui.config.models.agent import AgentSettings, TeamMember
-from clai_tui.config.models.memory import MemorySettings
+from clai_tui.config.models.memory import WorkspaceMemorySettings
 from clai_tui.config.models.schedule import ScheduleSettings
 from clai_tui.config.models.values import Settings
 
@@ -29,7 +29,7 @@ class WorkspaceSettings(Settings, frozen=True):
     mcp: tuple[str, ...] = ()
     """Servers for every agent here."""
     max_chats: Annotated[int, Meta(ge=1)] | None = None
-    memory: MemorySettings = MemorySettings()
+    memory: WorkspaceMemorySettings = WorkspaceMemorySettings()
     agent: AgentSettings = AgentSettings()
     team: dict[str, TeamMember] = {}
     schedules: dict[str, ScheduleSettings] = {}
