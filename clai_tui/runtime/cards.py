@@ -52,7 +52,8 @@ class Cards:
             state, headline = "waiting", requests[0].summary
         elif unreviewed and (not flagged or flagged.outcome == "warnings"):
             (task,) = self._tasks.flagged(name, 1)
-            state, headline = task.status, f"{task.agent}'s task {task.id} needs review: {task.summary}"
+            cause = f"{task.agent}'s task needs review: {one_line(task.summary, 300)}"
+            state, headline = task.status, f"{cause} (clai task reviewed {task.id})"
         elif flagged:
             state, headline = flagged.outcome, _headline(flagged)
         elif active:

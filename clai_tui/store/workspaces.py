@@ -30,6 +30,9 @@ class Workspaces:
         self.db.execute("DELETE FROM workspaces WHERE name = ?", (name,))
         self.db.execute("DELETE FROM schedules WHERE workspace = ?", (name,))
         self.db.execute("DELETE FROM requests WHERE task IS NULL AND workspace = ?", (name,))
+        self.db.execute(
+            "DELETE FROM unreviewed_tasks WHERE task IN (SELECT id FROM runs WHERE workspace = ?)", (name,)
+        )
         self.db.execute("UPDATE messages SET timeline = NULL WHERE timeline = ?", (name,))
         self.db.execute(
             """UPDATE runs SET workspace = :new,

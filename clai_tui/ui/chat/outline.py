@@ -94,7 +94,9 @@ class Outline:
 
     def _message(self, run: Run, message: Message, results: dict[str, ToolResult]) -> Iterator[Entry]:
         key = f"message:{message.id}"
-        if message.role == "user":
+        if message.role == "user" and message.origin.startswith("task:"):
+            yield from self._fold(run, key, "task result", message.text.partition("\n")[2])
+        elif message.role == "user":
             images = "".join("\n(image)" for part in message.parts if isinstance(part, Image))
             # A schedule repeats its prompt every time, and adds context to it.
             prompt, _, rest = message.text.partition("\n\n") if run.schedule else (message.text, "", "")
