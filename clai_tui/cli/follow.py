@@ -124,6 +124,8 @@ class Follower:
         elif message.role == "notice":
             self._told.add(("notice", message.text))
             self._tell(f"! {message.text}", "yellow")
+        if message.recalled:
+            self._tell(f"> {one_line(message.recalled.label, 400)}", DIM)
         for call in message.calls:
             self._tell(f"> {one_line(describe_call(call))}", DIM)
         for result in filter(trouble, message.results):

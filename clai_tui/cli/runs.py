@@ -122,6 +122,8 @@ def _print_steps(run: Transcript, label: AgentLabels, full: bool, margin: str) -
             speaker = label(run.workspace, run.agent) if message.role == "assistant" else message.role
             speaker = "task result" if message.origin.startswith("task:") else speaker
             out(f"\n{margin}{speaker}{' (interrupted)' if message.interrupted else ''}:", "cyan")
+        if recalled := message.recalled:
+            out(indent(recalled.text.strip() if full else f"({recalled.label})", margin + "  "), DIM)
         for part in message.parts:
             if text := printable(_describe(part, full)).rstrip():
                 out(indent(text, margin + "  "), None if isinstance(part, Text) else DIM)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from clai_tui.client.timeline import Draft, Timeline, fold_skipped
 from clai_tui.protocol.messages import Image, Message, Thinking, ToolCall, ToolResult
+from clai_tui.protocol.plain_text import count
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.chat.blocks import Blocks
 from clai_tui.ui.chat.entries import OUTPUT, Entry, draw_markdown, draw_text, markdown_entries, text_entries
@@ -103,6 +104,9 @@ class Outline:
             yield from text_entries(key, prompt + images, "", ("┃ ", "primary"))
             if rest:
                 yield from self._fold(run, key, "rest of the prompt", rest)
+            if recalled := message.recalled:
+                label = f"recalled {count(len(recalled.sources), 'note')}"
+                yield from self._fold(run, key, label, recalled.text.partition("\n\n")[2].strip())
         elif message.role == "notice":
             yield from text_entries(key, message.text, "warning", ("│ ", "warning"))
         elif message.role != "tool":
