@@ -1,7 +1,7 @@
 """MCP servers' part in each run, and the operator's own use of them."""
 
 import shlex
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -270,7 +270,7 @@ class Mcp(Feature):
                 paths += program_of(name, filled(self._settings(name), self._services.lookup)).rights.write
         return paths
 
-    async def _spawn(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         await self._serving.until(lambda: self._tasks)
         assert self._tasks
         self._tasks.start_soon(work)

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 
 import anyio
 
+from clai_tui.config.agents import Agent
 from clai_tui.protocol.inbox import Need, Request
 from clai_tui.sandbox import bubblewrap, seatbelt
 from clai_tui.sandbox.access import Access, Level
@@ -76,17 +77,19 @@ class RunningProgram:
         return self.can_write and await anyio.to_thread.run_sync(look)
 
     @asynccontextmanager
-    async def working_for_agent(self, refused: Callable[[str], None]) -> AsyncIterator[None]:
+    async def working_for(self, agent: Agent, refused: Callable[[str], None]) -> AsyncIterator[None]:
         """Hold what it writes meanwhile to a command's rules. At other times, changes are a person's."""
+        watch = self._sandbox.policy.instructions.watch
         if not self.can_write:
-            yield
+            with watch([] if self._plan.agent.settings.sandbox else [str(agent.folder)], refused):
+                yield
             return
 
         def undo() -> list[str]:
             return [*git.restore(), *git.disarm_new(self._plan.access(folders))]
 
         git, folders = GitWatch(self._access), self._sandbox.workspace_folders()
-        with self._sandbox.policy.instructions.watch(self._access.workspaces, refused):
+        with watch(self._access.workspaces, refused):
             try:
                 yield
             finally:

@@ -50,13 +50,13 @@ def server_of(name: str, servers: Iterable[str]) -> str | None:
 
 def normalised(schema: Any) -> dict[str, Any]:
     """One object at the root, with no alternatives there. Raises ValueError if it cannot be."""
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
     if not isinstance(schema, dict):
         raise ValueError("its schema is not an object")
     root: dict[str, Any] = _tidied(schema, 0)
     try:
-        Draft202012Validator.check_schema(root, format_checker=None)
+        Draft202012Validator.check_schema(root, format_checker=FormatChecker(()))
     except SchemaError as error:
         raise ValueError(f"its schema is not valid at {error.json_path}: {error.message[:200]}") from error
     flat = _flattened(root, root, 0)

@@ -1,7 +1,6 @@
 """One request to a server, and whom it is for."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import anyio
@@ -37,7 +36,3 @@ class Errand:
         self._asked[need.summary] += 1
         again = f"\n(asked {times} times)" if (times := self._asked[need.summary]) > 1 else ""
         return await self.caller.ask(replace(need, summary=need.summary + again))
-
-    @property
-    def refused(self) -> Callable[[str], None]:
-        return lambda text: self.caller.notice(text, denial=True) if self.caller else None

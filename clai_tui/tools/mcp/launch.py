@@ -16,6 +16,9 @@ from clai_tui.tools.mcp.catalog import safe_name
 
 _LAUNCHER = re.compile(r"node(js)?|npx|pnpx|bunx?|deno|tsx|uvx?|pipx|python[\d.]*|(ba|z|da)?sh|ruby|perl|php")
 _SUBCOMMANDS = ("run", "tool", "x")
+_TAKES_VALUE = re.compile(
+    r"-[prw]|--(?!(yes|quiet|silent|offline|refresh|isolated|frozen|locked)$|no-|allow-).+"
+)
 _CODE_FILE = re.compile(r".*\.([cm]?[jt]s|pyz?|sh|rb|pl|php|jar|dll|whl|tgz|toml|ya?ml|env|conf|ini)")
 _CODE_OPTION = re.compile(r"--(config(-file)?|settings|env-file|require|import)|-jar")
 _CODE_VARIABLES = (
@@ -100,7 +103,11 @@ def _named_paths(settings: McpServer) -> Iterator[tuple[str, bool]]:
         if _is_path(path := word.removeprefix("file://")):
             is_program = os.path.isfile(path) and (_CODE_FILE.fullmatch(path) or os.access(path, os.X_OK))
             yield path, launching or bool(is_program or _CODE_OPTION.fullmatch(option))
-        has_value = option.startswith("--") and option not in ("--yes", "--quiet", "--offline")
+        elif launching:  # as after `sh -c`
+            yield from (
+                (part, True) for part in word.split() if _CODE_FILE.fullmatch(part) and _is_path(part)
+            )
+        has_value = _TAKES_VALUE.fullmatch(option) is not None
         launching = launching and (word in _SUBCOMMANDS or has_value)
         option = ""
 

@@ -1,9 +1,10 @@
 """One configured server: connected on first use, shared, and connected again when that has ended."""
 
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -40,7 +41,7 @@ class Surroundings:
     sandbox: Sandbox
     agents_write: Callable[[str], list[str]]
     """Where agents can write, other than through this server."""
-    spawn: Callable[[Callable[[], Awaitable[None]]], Awaitable[None]]
+    spawn: Callable[[Callable[[], Coroutine[Any, Any, None]]], Awaitable[None]]
 
 
 class _Attempt:
@@ -117,15 +118,16 @@ class Server:
         raise NotFound(f'{self.name} has no tool "{name}". Its tools: {known}.')
 
     async def call(self, tool: str, arguments: dict[str, Any], errand: Errand) -> McpResult:
-        writes = errand.caller is not None and not (self.catalog and tool in self.catalog.read_only)
+        writer = None if self.catalog and tool in self.catalog.read_only else errand.caller
 
         async def call(connection: "Connection") -> McpResult:
-            program = connection.program if writes else None
-            async with program.working_for_agent(errand.refused) if program else nullcontext():
+            if not (writer and connection.program):
+                return await connection.call(tool, arguments, errand)
+            async with connection.program.working_for(writer.agent, partial(writer.notice, denial=True)):
                 return await connection.call(tool, arguments, errand)
 
         running = self._open
-        if writes and running and running.program and await running.program.is_outdated():
+        if writer and running and running.program and await running.program.is_outdated():
             self.log.note("Starting again, to guard a repository or a workspace that is new or has changed.")
             running.retire()
         return await self.send(call)

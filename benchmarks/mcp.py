@@ -1,0 +1,71 @@
+"""What the runtime adds to a call of an MCP tool."""
+
+import json
+import subprocess
+import sys
+import time
+from statistics import median
+
+from benchmarks.rig import Failed, cpu_seconds, rig, settle, until
+from clai_tui.demo.scripted_model import Say, ScriptedModel
+from clai_tui.protocol import commands, mcp
+from tests.support import mcp_server
+
+CALLS = 200
+
+
+def _timed(action):
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def _server_alone():
+    params = {"name": "echo", "arguments": {"text": "hi"}}
+    line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).encode() + b"\n"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, mcp_server.__file__], **pipes) as server:
+
+        def call():
+            server.stdin.write(line)
+            server.stdin.flush()
+            server.stdout.readline()
+
+        return median(_timed(call) for _ in range(CALLS))
+
+
+def mcp_calls():
+    def answer(prompt):
+        count = 0 if prompt.step else int(prompt.texts("user")[-1])
+        return Say("done", [("mock__echo", {"text": f"hi {n}"}) for n in range(count)])
+
+    with ScriptedModel(answer) as model, rig() as clai:
+        clai.paths.config_file.write_text(
+            f'default_model = "m:m"\n[providers.m]\nkind = "openai"\nbase_url = "{model.url}"\n'
+            + mcp_server.table()
+        )
+        [name] = clai.workspaces(1, 'mcp = ["mock"]')
+        clai.clai("start")
+
+        def run(count):
+            run = clai.client.call(commands.StartRun(str(count), name, new_chat=True))
+            until(lambda: clai.client.call(commands.ListRuns(name))[0].finished, "the run", 0.1)
+            shown = clai.client.call(commands.ShowRun(run.id))
+            results = [(message.at, result.text) for message in shown.messages for result in message.results]
+            if [text for _, text in results] != [f"hi {n}" for n in range(count)]:
+                raise Failed("a call did not return its text")
+            return (results[-1][0] - results[0][0]).total_seconds() / (count - 1)
+
+        run(20)
+        settle(runtime := clai.runtime)
+        alone, before = _server_alone(), cpu_seconds(runtime)
+        each = median(run(CALLS) for _ in range(5))
+        cpu = (cpu_seconds(runtime) - before) / 5 / CALLS
+        yield "Overhead on an agent's MCP call, with the gate and both commits", (each - alone) * 1e3, "ms", 2
+        yield "The runtime's CPU for one such call", cpu * 1e3, "ms", None
+        call = mcp.CallMcpTool("mock__echo", {"text": "hi"})
+        each = median(_timed(lambda: clai.client.call(call)) for _ in range(CALLS))
+        yield "Overhead on an MCP call through the API", (each - alone) * 1e3, "ms", 2
+
+
+SCENARIOS = {"mcp": mcp_calls}

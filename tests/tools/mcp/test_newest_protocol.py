@@ -1,0 +1,43 @@
+"""The SDK's own server speaks the revision without a handshake."""
+
+import json
+import sys
+
+from clai_tui.protocol import mcp
+
+SERVER = """
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+import anyio, mcp_types as types
+
+async def list_tools(context, params):
+    return types.ListToolsResult(tools=[types.Tool(name="greet", input_schema={"type": "object"})])
+
+async def call_tool(context, params):
+    if not params.input_responses:
+        schema = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+        question = types.ElicitRequestFormParams(message="Who?", requested_schema=schema)
+        form = types.ElicitRequest(params=question)
+        return types.InputRequiredResult(input_requests={"who": form})
+    text = f"{context.protocol_version} {params.input_responses['who'].content}"
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)])
+
+async def main():
+    server = Server("new", on_list_tools=list_tools, on_call_tool=call_tool)
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+anyio.run(main)
+"""
+
+
+def test_a_question_reaches_the_run_that_caused_it(agent, home, tmp_path):
+    (script := tmp_path / "server.py").write_text(SERVER)
+    home.configure(tables=f'[mcp.new]\ncommand = "{sys.executable}"\nargs = {json.dumps([str(script)])}')
+    agent.settings('mcp = ["new"]')
+    run = agent.begin("new__greet")
+    request = home.request()
+    assert request.run == run.id
+    home.decide(request, "answer", text="me")
+    assert agent.result(run).text == "2026-07-28 {'name': 'me'}"
+    assert home.call(mcp.ListMcpServers(connect=False))[0].state == "connected"
