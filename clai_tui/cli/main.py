@@ -33,7 +33,7 @@ _SECTIONS = {
         "schedules": "schedule",
     },
     "Models and keys": {"providers": "provider", "secrets": "secret"},
-    "Memory and files": {"memory": "recall memory", "changes": "diff undo"},
+    "Memory and files": {"memory": "recall memory", "artifacts": "files", "changes": "diff undo"},
     "Tools and the API": {"skills": "skill", "mcp": "mcp", "api": "api"},
     "Records": {"records": "usage audit backup"},
     "The runtime": {"runtime": "start stop status", "serve": "serve", "service": "service"},
