@@ -20,6 +20,7 @@ from clai_tui.runtime.bus import Bus
 from clai_tui.runtime.cards import Cards
 from clai_tui.runtime.chats import Chats
 from clai_tui.runtime.clock import Clock
+from clai_tui.runtime.coding_clis import CodingClis
 from clai_tui.runtime.compaction import Compaction
 from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.fleet import Fleet
@@ -123,6 +124,7 @@ class Runtime:
         self.skills = self._add(Skills)
         self.mcp = self._add(Mcp)
         self.mcp_logins = McpLogins(self.services, self.mcp)
+        self.coding_clis = self._add(CodingClis)
 
     async def serve(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Until cancelled. Unfinished runs stay unfinished, for the next runtime."""
