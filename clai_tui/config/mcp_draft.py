@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote
 
 from clai_tui.config.pasted_keys import looks_like_key
 from clai_tui.config.variables import REFERENCE
+from clai_tui.protocol.errors import UsageError
 
+_MOST_KEYS = 100
 _SECRET_WORDS = re.compile(
     r"(key|token|secret|password|passwd|passphrase|authorization|credentials?|cookie)$"
     r"|(^|[\W_])(pat|pass|pwd|auth|sig|signature|bearer)$",
@@ -51,6 +52,8 @@ class Draft:
 
     def keep(self, label: str, value: str) -> str:
         """The reference that stands for `value`. A stored secret with another value is never overwritten."""
+        if len(self.secrets) >= _MOST_KEYS:
+            raise UsageError(f"it has more than {_MOST_KEYS} keys")
         name = base = self.secret_name(label)
         count = 1
         while (self.secrets.get(name) or self.stored_secret(name)) not in (None, value):
@@ -82,8 +85,9 @@ class Draft:
     def _without_key(self, label: str, text: Any) -> Any:
         if not isinstance(text, str):
             return text
-        if re.match(r"[\w+.:-]{1,40}://", text):
-            return self._url(label, text)
+        return self._url(label, text) if re.match(r"[\w+.:-]{1,40}://", text) else self._value(label, text)
+
+    def _value(self, label: str, text: str) -> str:
         scheme, value = (part or "" for part in _SCHEME.findall(text)[0])
         named = _SECRET_WORDS.search(label) and not _NOT_SECRET.fullmatch(value)
         if REFERENCE.search(value) and not looks_like_key(value):
@@ -107,7 +111,7 @@ class Draft:
             return f"{found[1]}{self.keep('password', found[2])}@"
 
         def parameter(found: re.Match[str]) -> str:
-            return f"{found[1]}={self._without_key(unquote(found[1]), found[2].replace('://', '%3A//'))}"
+            return f"{found[1]}={self._value(found[1], found[2])}"
 
         def segment(found: re.Match[str]) -> str:
             return (

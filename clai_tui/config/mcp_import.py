@@ -74,8 +74,8 @@ def _local(left: dict[str, Any], draft: Draft) -> None:
 def _remote(left: dict[str, Any], url_key: str, kind: str, draft: Draft) -> None:
     if not isinstance(url := left.pop(url_key), str):
         raise UsageError(f"{url_key} must be text")
-    draft.settings["url"] = url = _text(url, url_key, draft).strip()
-    if kind == "sse" or (kind in ("", "remote") and url.partition("?")[0].rstrip("/").endswith("/sse")):
+    draft.settings["url"] = _text(url, url_key, draft).strip()
+    if kind == "sse":
         draft.settings["transport"] = "sse"
     draft.settings["headers"] = _table(left, "headers", draft)
     for table in ("oauth", "auth"):

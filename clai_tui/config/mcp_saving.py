@@ -4,8 +4,6 @@ import os
 import shutil
 from typing import Any, Literal
 
-import msgspec
-
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.mcp_draft import Draft
 from clai_tui.config.mcp_import import server_name, translate
@@ -14,7 +12,6 @@ from clai_tui.config.mistakes import convert, find_mistakes
 from clai_tui.config.models.mcp import McpServer
 from clai_tui.config.names import check_name
 from clai_tui.config.secrets import Secrets
-from clai_tui.config.variables import REFERENCE
 from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.mcp_setup import ImportMcpServers, McpSaved
@@ -80,7 +77,7 @@ async def import_servers(config: LiveConfig, secrets: Secrets, command: ImportMc
 
 def _still_needed(draft: Draft, server: McpServer) -> list[str]:
     notes = []
-    for name in REFERENCE.findall(" ".join(_texts(msgspec.to_builtins(server)))):
+    for name in server.references:
         if name in draft.secrets or name == "HOME" or any(f"${{{name}}}" in w for w in draft.warnings):
             continue
         if draft.stored_secret(name) or os.environ.get(name):
@@ -94,9 +91,3 @@ def _still_needed(draft: Draft, server: McpServer) -> list[str]:
             f"{server.command} cannot run in the sandbox; if you trust the server, set sandbox = false"
         )
     return notes
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, dict | list | tuple):
-        return [t for item in (value.values() if isinstance(value, dict) else value) for t in _texts(item)]
-    return [value] if isinstance(value, str) else []

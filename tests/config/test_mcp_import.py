@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import anyio
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from clai_tui.config.live import LiveConfig
@@ -128,9 +128,9 @@ def test_remote_servers_keep_their_transport(paste):
     paste(
         {"a": {"type": "sse", "url": "https://a.test/x"}, "b": {"serverUrl": "https://b.test/"}, "c": bridged}
     )
-    assert [(s.url[8], s.transport) for s in paste.config.home().mcp.values()] == [
+    assert [(s.url[8], s.kind) for s in paste.config.home().mcp.values()] == [
         ("a", "sse"),
-        ("b", None),
+        ("b", "http"),
         ("c", "sse"),
     ]
 
@@ -183,6 +183,7 @@ def test_any_text_is_understood_or_refused_with_a_message(text):
 
 @settings(max_examples=300)
 @given(st.lists(st.lists(PIECES, min_size=1, max_size=6).map("".join), max_size=3))
+@example(["https://a.test/?next=https://b.test/"])
 def test_putting_the_keys_back_gives_the_arguments_as_pasted(args):
     draft = Draft("a", {}.get, {"args": list(args)})
     draft.take_keys_out()

@@ -13,6 +13,7 @@ from clai_tui.config.models.mcp import McpServer
 from clai_tui.config.secrets import Secrets
 from clai_tui.config.variables import REFERENCE
 from clai_tui.protocol.errors import ClaiError, UsageError
+from clai_tui.tools.mcp.launch import filled
 
 if TYPE_CHECKING:
     from mcp.client.oauth import UserAuth
@@ -93,9 +94,12 @@ class Logins:
             await (await self._loaded()).forget(name)
 
     async def _account(self, name: str, settings: McpServer) -> "UserAuth":
-        url, secret = self._filled(settings.url or ""), self._filled(settings.oauth.client_secret or "")
+        url, secret = filled(settings, self._lookup).url or "", None
+        reference = REFERENCE.fullmatch(settings.oauth.client_secret or "")
+        if reference and not (secret := self._lookup(reference[1])):
+            raise UsageError(f"{reference[1]} is not set (`clai secret set {reference[1]}`)")
         try:
-            return (await self._loaded()).auth(name, url, settings.oauth, secret or None)
+            return (await self._loaded()).auth(name, url, settings.oauth, secret)
         except ValueError as error:
             raise UsageError(f"[mcp.{name}.oauth]: {error}") from error
 
@@ -105,13 +109,8 @@ class Logins:
             self._accounts = self._accounts or module.Accounts(self._secrets)
         return self._accounts
 
-    def _filled(self, text: str) -> str:
-        def value(name: str) -> str:
-            if found := self._secrets.get(name) or os.environ.get(name):
-                return found
-            raise UsageError(f"{name} is not set: clai secret set {name}")
-
-        return REFERENCE.sub(lambda reference: value(reference[1]), text)
+    def _lookup(self, name: str) -> str | None:
+        return self._secrets.get(name) or os.environ.get(name)
 
 
 @contextmanager
