@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from clai_tui.agent.conversation import BYTES_PER_TOKEN, Conversation, size_of
+from clai_tui.agent.history import as_asked
 from clai_tui.agent.host import Host
 from clai_tui.agent.summaries import Summariser, clip
 from clai_tui.config.models.values import ModelName
@@ -94,7 +95,7 @@ class Compactor:
         asked = [
             earlier,
             *(
-                step.text
+                as_asked(step)
                 for step in steps[:cut]
                 if step.run == run and step.role == "user" and not step.from_task
             ),

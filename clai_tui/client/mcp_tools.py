@@ -6,7 +6,7 @@ from typing import Annotated, Any, Protocol, TypeVar
 
 from msgspec import Meta, Struct
 
-from clai_tui.protocol import commands, schedule_edits
+from clai_tui.protocol import commands, memory, schedule_edits
 from clai_tui.protocol.commands import Access, Command
 from clai_tui.protocol.runs import Run
 
@@ -113,6 +113,7 @@ TOOLS = (
     command_tool("cancel_run", commands.CancelRun, "Stop a run.", destructive=True),
     command_tool("list_files", commands.ListFiles),
     command_tool("read_file", commands.PreviewFile),
+    command_tool("recall", memory.Recall),
     command_tool("list_schedules", commands.ListSchedules),
     command_tool("create_schedule", schedule_edits.CreateSchedule),
     command_tool("update_schedule", schedule_edits.UpdateSchedule),

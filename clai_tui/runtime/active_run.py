@@ -18,7 +18,7 @@ from clai_tui.config.models.side_jobs import SideJob
 from clai_tui.config.models.values import Duration, ModelName
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.inbox import Request
-from clai_tui.protocol.messages import Message, Summary, Text, ToolCall, ToolResult
+from clai_tui.protocol.messages import Message, Recollection, Summary, Text, ToolCall, ToolResult
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Provider, ProviderError, Reply
@@ -215,7 +215,8 @@ class ActiveRun:
                 self.services.config.home(), self.agent.settings, self.job.model, self.job.prompt
             )
             plan = await self._plan(choice.model)
-            await self._journal.persist(lambda: self._begin_turn(text, plan, choice))
+            recalled = await self._recall(text)
+            await self._journal.persist(lambda: self._begin_turn(text, recalled, plan, choice))
         else:
             plan, run = self.job.plan, self.record.id
             need = self.services.budgets.reached(run)
@@ -241,9 +242,15 @@ class ActiveRun:
             offered=tuple(offered),
         )
 
-    def _begin_turn(self, prompt: str, plan: Plan, choice: Choice) -> None:
+    async def _recall(self, prompt: str) -> Recollection | None:
+        for feature in self.services.features:
+            if recalled := await feature.recall(self, prompt):
+                return recalled
+        return None
+
+    def _begin_turn(self, prompt: str, recalled: Recollection | None, plan: Plan, choice: Choice) -> None:
         self.mark_started(model=choice.model, model_rule=choice.rule)
-        self.record.add_message("user", (Text(prompt), *self.job.images))
+        self.record.add_message("user", (Text(prompt), *self.job.images), recalled=recalled)
         if problem := self.services.config.home_problem():
             self.notice(f"This run uses the last good settings. {problem}")
         self.job = replace(self.job, plan=plan)

@@ -3,6 +3,7 @@
 import io
 import os
 from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, BinaryIO, ClassVar, TypeVar
@@ -10,7 +11,11 @@ from weakref import WeakKeyDictionary
 
 from msgspec import Meta, Struct
 
+from clai_tui.config.disk import read_limited
 from clai_tui.config.masking import MASK
+from clai_tui.memory import vault
+from clai_tui.memory.vault import Vault
+from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.inbox import Need
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.sandbox import instructions
@@ -21,6 +26,7 @@ from clai_tui.tools.base import Arguments, Caller, Output, ToolError
 from clai_tui.tools.files_view import FileTool, FileView
 
 _LARGEST_EDIT = 20 << 20
+_ATTEMPTS = 5
 
 
 class Changing(Arguments, frozen=True):
@@ -74,10 +80,31 @@ class _ChangeFile(FileTool[C]):
 
     def work(self, arguments: C, view: FileView) -> Output:
         path = view.resolve(arguments.path, Level.WRITE)
+        for folder in (view.access.folder, *view.access.workspaces):
+            if vault.is_note(note := path.removeprefix(f"{folder}/")):
+                with vault.changing:
+                    return self._change_note(arguments, view, path, partial(Vault(folder).keep_version, note))
         with view.open(path, self.flags) as file:
             data, outcome = self.rewrite(arguments, file, path, view)
             _replace_contents(file, data)
         return Output(outcome)
+
+    def _change_note(self, arguments: C, view: FileView, path: str, keep: Callable[[bytes], None]) -> Output:
+        """Others write notes too. What is replaced is kept, and a change made meanwhile is built upon."""
+        for _ in range(_ATTEMPTS):
+            with view.open(path, self.flags) as file:
+                before = read_limited(file, _LARGEST_EDIT)
+            data, outcome = self.rewrite(arguments, io.BytesIO(before), path, view)
+            if before and before != data:
+                try:
+                    keep(before)
+                except ClaiError as error:
+                    raise ToolError(f"Not changed, since its present text cannot be kept. {error}") from error
+            with view.open(path, self.flags) as file:
+                if file.read(len(before) + 1) == before:
+                    _replace_contents(file, data)
+                    return Output(outcome)
+        raise ToolError(f"{view.shown(path)} keeps changing. Read it, and try again.")
 
     def _names_instructions(self, typed: str, folder: str) -> bool:
         """A quick look. Any other way to the file is refused by `FileView.resolve`."""

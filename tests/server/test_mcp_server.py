@@ -9,7 +9,15 @@ from tests.support.api import Api, listening
 from tests.support.home import CLAI, PATIENCE, until
 from tests.support.model import call
 
-READING = {"list_workspaces", "follow_run", "list_runs", "list_files", "read_file", "list_schedules"}
+READING = {
+    "list_workspaces",
+    "follow_run",
+    "list_runs",
+    "list_files",
+    "read_file",
+    "list_schedules",
+    "recall",
+}
 RUNNING = {"start_run", "cancel_run", "create_schedule", "update_schedule", "delete_schedule", "run_schedule"}
 
 

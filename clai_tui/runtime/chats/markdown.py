@@ -33,6 +33,8 @@ def blocks(message: Message) -> Iterator[str]:
             case ToolResult():
                 label = "Denied" if part.denied else "Error" if part.is_error else "Result"
                 yield f"**{label}**\n\n{_fenced(part.text)}"
+    if message.recalled:
+        yield f"*{_inline(message.recalled.label)}*"
     if message.summary:
         yield _fenced(message.summary.text)
     if message.interrupted:

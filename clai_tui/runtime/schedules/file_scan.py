@@ -9,7 +9,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from clai_tui.config.paths import SETTINGS_FOLDER
+from clai_tui.memory.records import RUNS
+from clai_tui.memory.vault import HISTORY
 from clai_tui.sandbox.access import Access
+from clai_tui.sandbox.pathwalk import is_within
 
 MOST_ENTRIES = 50_000
 _UNWATCHED = {SETTINGS_FOLDER, ".git", ".venv", "node_modules", "__pycache__"}
@@ -25,6 +28,9 @@ class Unwatchable(Exception):
 def scan(folder: Path, patterns: Sequence[str], access: Access) -> Files:
     """File names reach the agent, so only what it may read is listed. Links inside are not followed."""
     closed = {path for path, rule in access.rules.items() if not rule.on_host}
+    # Every run leaves a note, so two schedules that watched them would wake each other for ever.
+    own = [f"{top}/{name}" for top in (str(folder), *access.workspaces) for name in (RUNS[:-1], HISTORY)]
+    closed.update(own)
     files: Files = {}
     for pattern in patterns:
         parts = Path(pattern).parts
@@ -32,6 +38,8 @@ def scan(folder: Path, patterns: Sequence[str], access: Access) -> Files:
         root = os.path.realpath(folder / os.path.expanduser(Path(*fixed)))
         if not access.rule(root).on_host:
             raise Unwatchable(f'"{pattern}" is outside what its agent may read. Add it to `read`.')
+        if any(is_within(root, path) for path in own):
+            raise Unwatchable(f'"{pattern}" is among the notes that clai writes, which cannot be watched.')
         _walk(root, parts[len(fixed) :], closed, files)
     return files
 

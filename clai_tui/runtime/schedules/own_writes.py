@@ -23,7 +23,7 @@ _WRITE_ONE_FILE = {"write_file", "edit_file"}
 _WRITE_NOTHING = {
     *("read_file", "glob", "grep", "web_fetch", "web_search"),
     *("delegate", "message_task", "reopen_task", "stop_task"),
-    *("ask_user", "request_access", "report"),
+    *("ask_user", "request_access", "report", "recall"),
 }
 _LONGEST_JUDGED = 1000
 """Judging blocks the event loop, so a longer command is taken to write."""
