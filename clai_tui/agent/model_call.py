@@ -32,7 +32,7 @@ class ModelCaller:
         self._conversation = conversation
         self._compactor = Compactor(host, conversation, plan.max_output_tokens)
         run = host.run
-        self._chat = run.chat
+        self._run, self._chat = run.id, run.chat
         # A turn that fell back stays there, also after a restart.
         self._models = list(plan.models[plan.models.index(run.model) if run.model in plan.models else 0 :])
 
@@ -71,6 +71,7 @@ class ModelCaller:
             thinking=self._plan.thinking,
             max_output_tokens=self._plan.max_output_tokens,
             cache_key=self._chat,
+            run=self._run,
         )
         bill = partial(host.record_usage, model=model)
         async with host.model_step(name.provider) as provider:

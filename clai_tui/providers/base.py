@@ -24,7 +24,9 @@ class ModelRequest(Struct, frozen=True, kw_only=True):
     thinking: Literal["adaptive", "off"] | None = None
     max_output_tokens: int | None = None
     cache_key: str = ""
-    """The same for requests that share a prefix."""
+    """The same for requests that share a prefix: a turn gives its chat's id."""
+    run: str = ""
+    """The run whose turn this is; empty for a side job."""
 
 
 class Reply(Struct, frozen=True, kw_only=True):

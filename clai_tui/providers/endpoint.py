@@ -28,6 +28,8 @@ class Endpoint(Struct, frozen=True):
 
     @classmethod
     def of(cls, name: str, settings: ProviderSettings) -> "Endpoint":
+        if settings.is_cli:
+            return cls(name, settings, base_url="", query="", host="", local=False, preset=None)
         anthropic = settings.kind == "anthropic"
         url = split_base_url(settings.base_url or PRESETS["anthropic" if anthropic else "openai"].base_url)
         host = url.hostname or ""
@@ -46,7 +48,7 @@ class Endpoint(Struct, frozen=True):
 
     @property
     def reply_url(self) -> str:
-        return self.base_url + _REPLY_PATHS[self.settings.kind]
+        return self.base_url + _REPLY_PATHS.get(self.settings.kind, "")
 
     @property
     def models_url(self) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import anyio
 
@@ -18,12 +19,19 @@ from clai_tui.providers.keys import key_of, key_source, missing_variable, preset
 from clai_tui.providers.pricing import load_list_prices
 from clai_tui.providers.windows import Windows
 
+if TYPE_CHECKING:
+    from clai_tui.providers.cli.launcher import Surroundings
+    from clai_tui.providers.cli.provider import Sessions
+
 PROBE_SECONDS = 2
 NO_PROBE_VARIABLE = "CLAI_NO_LOCAL_DISCOVERY"
 """When it is set, discovery connects to nothing."""
 
 
 class Providers:
+    surroundings: "Surroundings"
+    """Set by the runtime, for coding CLIs."""
+
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         # A client outlives a change of its settings, because a turn may still be using it.
@@ -31,6 +39,7 @@ class Providers:
         self._endpoints: dict[tuple[str, ProviderSettings], Endpoint] = {}
         self._histories = Histories()
         self._opening = anyio.Lock()
+        self._sessions: Sessions | None = None
         self.windows = Windows(self.get)
 
     async def get(self, name: str, settings: ProviderSettings) -> Provider:
@@ -56,7 +65,7 @@ class Providers:
         return ProviderInfo(
             name=name,
             kind=settings.kind,
-            base_url=endpoint.base_url,
+            base_url=endpoint.base_url or None,
             key_source=key_source(endpoint, self._secrets),
             missing_variable=missing_variable(endpoint, self._secrets),
         )
@@ -95,14 +104,23 @@ class Providers:
                     probes.start_soon(probe, name, preset)
         return [offers[name] for name in presets if name in offers]
 
+    def run_ended(self, run: str) -> None:
+        if self._sessions:
+            self._sessions.end(run)
+
     async def aclose(self) -> None:
         while self._clients:
             await self._clients.popitem()[1].aclose()
 
     def _open(self, endpoint: Endpoint, key: str | None) -> Provider:
         """Imports an SDK, which takes up to two seconds."""
-        from clai_tui.providers.api.formats import open_provider
-
         if not endpoint.local and endpoint.settings.prices is None:
             load_list_prices()
+        if endpoint.settings.is_cli:
+            from clai_tui.providers.cli.provider import CliProvider, Sessions
+
+            self._sessions = self._sessions or Sessions(self.surroundings)
+            return CliProvider(endpoint, key, self._sessions)
+        from clai_tui.providers.api.formats import open_provider
+
         return open_provider(endpoint, key, self._histories)

@@ -50,7 +50,7 @@ def _published_names(endpoint: Endpoint, model: str) -> list[tuple[str, str | No
     bare_model = model.rpartition("/")[2]
     if endpoint.local and not _CLOSED_MODEL.match(bare_model):
         return []
-    return [(model, endpoint.base_url), (bare_model, None)]
+    return [(model, endpoint.base_url or None), (bare_model, None)]
 
 
 def _configured_cost(usage: Usage, prices: Prices) -> float:

@@ -45,9 +45,11 @@ class Windows:
         return min(filter(None, windows), default=None)
 
     async def look_up(self, name: ModelName, settings: ProviderSettings) -> int | None:
-        """Asks the provider at most once an hour."""
+        """Asks the provider at most once an hour. A coding CLI makes room in its own window."""
         key = (name, settings)
-        if not settings.context_window and time.monotonic() >= self._fresh_until.get(key, 0):
+        if not (settings.context_window or settings.is_cli) and time.monotonic() >= self._fresh_until.get(
+            key, 0
+        ):
             self._found[key] = (
                 await self._listed(name, settings)
                 or self._found.get(key)

@@ -1,12 +1,19 @@
 """`[providers.NAME]` in config.toml."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Meta
 
 from clai_tui.config.models.values import BadValue, Duration, Settings
+from clai_tui.config.variables import REFERENCE
 
+ApiKind = Literal["openai", "openai-responses", "anthropic"]
+Kind = Literal[ApiKind, "claude-code", "codex", "opencode", "gemini", "grok", "acp", "command"]
+WRAPPED_KINDS = ("acp", "command")
+"""Programs whose own tools clai cannot turn off, so that they run in the sandbox."""
+_PROGRAM_KEYS = ("command", "args", "env")
+_SANDBOX_KEYS = ("read", "write", "network", "allow_hosts")
 SMALLEST_WINDOW = 1000
 Price = Annotated[float, Meta(ge=0, le=1_000_000)]
 
@@ -21,7 +28,7 @@ class Prices(Settings, frozen=True):
 
 
 class ProviderSettings(Settings, frozen=True):
-    kind: Literal["openai", "openai-responses", "anthropic"]
+    kind: Kind
     base_url: str | None = None
     api_key_env: str | None = None
     max_concurrent: Annotated[int, Meta(ge=1)] = 64
@@ -35,8 +42,30 @@ class ProviderSettings(Settings, frozen=True):
     """False: images are never sent. Otherwise they are, until a model rejects them."""
     refusal_fallback: bool = True
     """Lets Anthropic answer with another Claude model when the chosen one declines."""
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    """In a value, `${NAME}` is a stored secret or a variable."""
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    network: Literal["off", "allowlist", "host"] | None = None
+    """Unset: the agent's."""
+    allow_hosts: tuple[str, ...] = ()
+    sandbox: bool = True
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.base_url, self.command))
+
+    @property
+    def is_cli(self) -> bool:
+        return self.kind not in get_args(ApiKind)
+
+    @property
+    def references(self) -> list[str]:
+        return [name for value in self.env.values() for name in REFERENCE.findall(value)]
 
     def __post_init__(self) -> None:
+        self._check_program()
         if self.base_url is not None:
             try:
                 split_base_url(self.base_url)
@@ -45,6 +74,26 @@ class ProviderSettings(Settings, frozen=True):
         for key in ("first_token_timeout", "stall_timeout"):
             if getattr(self, key) <= 0:
                 raise BadValue(key, "it must be longer than zero")
+
+    def _check_program(self) -> None:
+        for key in () if self.is_cli else _PROGRAM_KEYS:
+            if getattr(self, key):
+                raise BadValue(key, f'`{key}` is for a coding CLI, and kind "{self.kind}" is an API')
+        if self.is_cli and self.base_url:
+            raise BadValue("base_url", "a coding CLI takes its address from a variable in `env`")
+        confining = [key for key in _SANDBOX_KEYS if getattr(self, key)]
+        if self.kind not in WRAPPED_KINDS:
+            for key in confining + ["sandbox"] * (not self.sandbox):
+                raise BadValue(key, f'`{key}` is only for the kinds "acp" and "command"')
+        elif not self.command:
+            raise BadValue("kind", f'kind "{self.kind}" needs `command`, the program to run')
+        if not self.sandbox and self.network not in (None, "host"):
+            raise BadValue("network", "only the sandbox can limit the network, and `sandbox` is false")
+        for key in ("read", "write"):
+            if not all(path.startswith(("/", "~")) for path in getattr(self, key)):
+                raise BadValue(key, f"a provider has no workspace, so paths in `{key}` start with / or ~")
+        if any(not name or "=" in name for name in self.env):
+            raise BadValue("env", "each key of `env` must be the name of a variable")
 
 
 def split_base_url(text: str) -> SplitResult:

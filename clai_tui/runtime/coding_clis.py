@@ -1,0 +1,82 @@
+"""Keeps a coding CLI running between the steps of its run, and ends it with the run."""
+
+import shutil
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import anyio
+from anyio.abc import TaskGroup
+
+from clai_tui.config.agents import Agent
+from clai_tui.protocol.events import DurableEvent, RunChanged
+from clai_tui.providers.cli.launcher import FOLDERS, Surroundings
+from clai_tui.runtime.active_run import ActiveRun
+from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.services import Services
+from clai_tui.runtime.signal import Signal
+from clai_tui.runtime.supervisor import Supervisor
+
+_DAY = 24 * 3600
+_KEPT_DAYS = 30
+
+
+class CodingClis(Feature):
+    def __init__(self, services: Services, supervisor: Supervisor) -> None:
+        self._services = services
+        self._active: dict[str, ActiveRun] = {}
+        self._tasks: TaskGroup | None = None
+        self._serving = Signal()
+        services.providers.surroundings = Surroundings(
+            sandbox=services.sandbox,
+            agents_write=self._agents_write,
+            agent_of=self._agent_of,
+            lookup=services.lookup,
+            mask=lambda text: services.masker().mask(text),
+            spawn=self._spawn,
+        )
+        services.journal.listeners.append(self._hear)
+
+    async def serve(self) -> None:
+        try:
+            async with anyio.create_task_group() as self._tasks:
+                self._serving.fire()
+                while True:
+                    chats = {active.run.chat for active in self._active.values()}
+                    await anyio.to_thread.run_sync(self._remove_old_folders, chats)
+                    await anyio.sleep(_DAY)
+        finally:
+            self._tasks = None
+
+    async def before_reply(self, active: ActiveRun) -> None:
+        self._active[active.record.id] = active
+
+    def _hear(self, event: DurableEvent) -> None:
+        if isinstance(event, RunChanged) and event.run.finished:
+            self._active.pop(event.run.id, None)
+            self._services.providers.run_ended(event.run.id)
+
+    def _agent_of(self, run: str) -> Agent | None:
+        return self._active[run].agent if run in self._active else None
+
+    def _agents_write(self) -> list[str]:
+        """By their own grants, and through MCP servers and wrapped programs."""
+        config, sandbox = self._services.config, self._services.sandbox
+        home = config.home()
+        granted = [path for each in (*home.mcp.values(), *home.providers.values()) for path in each.write]
+        return [
+            *map(str, sandbox.agent_writable(config.known.values())),
+            *(sandbox.policy.absolute(path, "/") for path in granted),
+        ]
+
+    async def _spawn(self, work: Callable[[], Awaitable[None]]) -> None:
+        await self._serving.until(lambda: self._tasks)
+        assert self._tasks
+        self._tasks.start_soon(work)
+
+    def _remove_old_folders(self, in_use: set[str]) -> None:
+        """A chat that is taken up again later is rebuilt from its history."""
+        for folder in self._services.sandbox.paths.scratch(f".{FOLDERS}").glob("*/*"):
+            with suppress(OSError):
+                if folder.name not in in_use and time.time() - folder.stat().st_mtime > _KEPT_DAYS * _DAY:
+                    shutil.rmtree(folder)
