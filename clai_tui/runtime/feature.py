@@ -1,6 +1,7 @@
 """How a feature takes part in the runtime and in each run."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from clai_tui.agent.ending import Ending
@@ -41,6 +42,13 @@ class Feature:
 
     async def before_reply(self, active: "ActiveRun") -> None:
         """Before each model call, when every tool call has its result. It may record user messages."""
+
+    def writing(self, active: "ActiveRun") -> AbstractAsyncContextManager[None]:
+        """Around each tool call or program that may change the workspace's files."""
+        return nullcontext()
+
+    async def at_rest(self, active: "ActiveRun") -> None:
+        """The run is about to wait for a person, or to be recorded as ended, even by a cancel."""
 
     async def prolong(self, active: "ActiveRun") -> bool:
         """The model has given its final reply. True, after recording a user message, asks it again."""
