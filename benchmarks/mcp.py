@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from benchmarks.rig import Failed, cpu_seconds, rig, settle, until
 from clai_tui.demo.scripted_model import Say, ScriptedModel
@@ -36,19 +37,21 @@ def _server_alone():
 
 def mcp_calls():
     def answer(prompt):
-        count = 0 if prompt.step else int(prompt.texts("user")[-1])
-        return Say("done", [("mock__echo", {"text": f"hi {n}"}) for n in range(count)])
+        server, size = prompt.texts("user")[-1].split()
+        count = 0 if prompt.step else int(size)
+        return Say("done", [(f"{server}__echo", {"text": f"hi {n}"}) for n in range(count)])
 
-    with ScriptedModel(answer) as model, rig() as clai:
+    with ScriptedModel(answer) as model, rig() as clai, TemporaryDirectory() as folder:
         clai.paths.config_file.write_text(
             f'default_model = "m:m"\n[providers.m]\nkind = "openai"\nbase_url = "{model.url}"\n'
             + mcp_server.table()
+            + mcp_server.table("writer", folder)
         )
-        [name] = clai.workspaces(1, 'mcp = ["mock"]')
+        [name] = clai.workspaces(1, 'mcp = ["mock", "writer"]')
         clai.clai("start")
 
-        def run(count):
-            run = clai.client.call(commands.StartRun(str(count), name, new_chat=True))
+        def run(count, server="mock"):
+            run = clai.client.call(commands.StartRun(f"{server} {count}", name, new_chat=True))
             until(lambda: clai.client.call(commands.ListRuns(name))[0].finished, "the run", 0.1)
             shown = clai.client.call(commands.ShowRun(run.id))
             results = [(message.at, result.text) for message in shown.messages for result in message.results]
@@ -63,6 +66,8 @@ def mcp_calls():
         cpu = (cpu_seconds(runtime) - before) / 5 / CALLS
         yield "Overhead on an agent's MCP call, with the gate and both commits", (each - alone) * 1e3, "ms", 2
         yield "The runtime's CPU for one such call", cpu * 1e3, "ms", None
+        each = median(run(CALLS, "writer") for _ in range(3))
+        yield "The overhead when the call may write to a folder", (each - alone) * 1e3, "ms", 2
         call = mcp.CallMcpTool("mock__echo", {"text": "hi"})
         each = median(_timed(lambda: clai.client.call(call)) for _ in range(CALLS))
         yield "Overhead on an MCP call through the API", (each - alone) * 1e3, "ms", 2

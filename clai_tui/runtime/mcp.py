@@ -231,7 +231,7 @@ class Mcp(Feature):
 
         async def fetch(name: str, settings: McpServer) -> None:
             try:
-                with anyio.fail_after(min(_WAIT_SECONDS, max(settings.timeout, _WAIT_SECONDS / 3))):
+                with anyio.fail_after(_WAIT_SECONDS - self.server(name).starting_for):
                     found[name] = await self.server(name).known_catalog()
             except TimeoutError:
                 notice(f"The MCP server {name} has not answered yet, so this run goes without it.")

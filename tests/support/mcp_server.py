@@ -81,7 +81,7 @@ class Server:
             done = subprocess.run(arguments["command"], shell=True, capture_output=True, input="", text=True)
             return done.stdout + done.stderr
         if name == "raw":
-            return arguments
+            return json.loads(arguments["json"])
         if name == "big":
             text, form = f"head{'x' * arguments['size']}tail", arguments.get("form")
             if form == "structured":

@@ -57,7 +57,7 @@ class McpServer(Settings, frozen=True):
     @property
     def references(self) -> list[str]:
         texts = (self.command, self.url, self.oauth.client_secret, *self.args)
-        texts += (*self.env.values(), *self.headers.values())
+        texts += (*self.env.values(), *self.headers.values(), *self.read, *self.write)
         return [name for text in texts for name in REFERENCE.findall(text or "")]
 
 

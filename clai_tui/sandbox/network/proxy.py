@@ -124,7 +124,7 @@ async def _join(client: ByteStream, server: ByteStream) -> None:
                     await sink.send(data)
                     continue
                 return  # the other direction may still hold what `sink` said before it hung up
-            with suppress(*BROKEN):
+            with suppress(*BROKEN, RuntimeError):  # uvloop's word for a connection that was reset
                 await sink.send_eof()
         except BROKEN:
             directions.cancel_scope.cancel()

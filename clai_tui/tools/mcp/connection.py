@@ -13,6 +13,7 @@ import mcp_types as types
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import ValidationError
 
 from clai_tui.config.models.mcp import McpServer
 from clai_tui.protocol.inbox import Need, Request
@@ -176,6 +177,9 @@ class Connection:
         )
 
     def _words(self, error: Exception) -> str:
+        if isinstance(error, ValidationError):
+            where = ".".join(map(str, error.errors()[0]["loc"][:2]))
+            return f"its answer breaks the protocol at {where}. {_MAY_HAVE_RUN}"
         if not isinstance(error, MCPError):
             return self.explain(error)
         data = f" {error.error.data}" if error.error.data else ""

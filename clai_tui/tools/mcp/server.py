@@ -48,6 +48,7 @@ class _Attempt:
     def __init__(self, settings: McpServer) -> None:
         self.settings = settings
         self.connection: Connection | None = None
+        self.began = anyio.current_time()
         self.opened = False
         self.settled = anyio.Event()
         self.scope = anyio.CancelScope()
@@ -67,6 +68,7 @@ class Server:
         self.needs_login = False
         self._around = around
         self._attempt: _Attempt | None = None
+        self._filled: tuple[McpServer, Masker, McpServer] | None = None
         self._listing = anyio.Lock()
 
     @property
@@ -78,6 +80,12 @@ class Server:
     @property
     def _open(self) -> "Connection | None":
         return self._attempt.connection if self._attempt and self._attempt.is_open else None
+
+    @property
+    def starting_for(self) -> float:
+        """In seconds."""
+        attempt = self._attempt
+        return anyio.current_time() - attempt.began if attempt and not attempt.settled.is_set() else 0
 
     def reset(self) -> None:
         """Calls under way finish on the old connection."""
@@ -148,7 +156,11 @@ class Server:
 
     def _settings(self) -> McpServer:
         try:
-            settings = filled(self._around.settings(self.name), self._around.lookup)
+            written, masker = self._around.settings(self.name), self._around.masker()
+            # The masker is made anew whenever a secret changes.
+            if not self._filled or self._filled[:2] != (written, masker):
+                self._filled = written, masker, filled(written, self._around.lookup)
+            settings = self._filled[2]
         except UsageError as error:
             self.reset()
             self.failure = str(error).rstrip(".")
@@ -179,7 +191,7 @@ class Server:
             attempt.settled.set()
 
         around, settings, cause, login = self._around, attempt.settings, "", False
-        attempt.scope.deadline = anyio.current_time() + _START_SECONDS
+        attempt.scope.deadline = attempt.began + _START_SECONDS
         self.log.last_words = b""
         try:
             with attempt.scope:

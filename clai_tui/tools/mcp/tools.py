@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Any, Protocol
 
@@ -50,8 +50,8 @@ class _ServerTool(Tool[A]):
             raise ToolError(f"Your MCP servers are: {', '.join(dict.fromkeys(caller.agent.settings.mcp))}.")
         return self._servers.server(name)
 
-    @asynccontextmanager
-    async def _explained(self, caller: Caller) -> AsyncIterator[None]:
+    @contextmanager
+    def _explained(self, caller: Caller) -> Iterator[None]:
         try:
             yield
         except (ServerDown, NeedsLogin) as error:
@@ -61,7 +61,7 @@ class _ServerTool(Tool[A]):
             raise ToolError(str(error)[:_LONGEST_RESULT]) from error
 
     async def _output(self, caller: Caller, answer: Awaitable[McpResult]) -> Output:
-        async with self._explained(caller):
+        with self._explained(caller):
             result = await answer
         text, agent, sandbox = result.text, caller.agent, self._servers.sandbox
         if len(text) > _LONGEST_RESULT:
@@ -93,7 +93,7 @@ class CallByName(_ServerTool[NamedCall]):
 
     async def _find(self, call: NamedCall, caller: Caller) -> tuple[Server, McpToolInfo]:
         server = self._attached(server_of(call.tool, caller.agent.settings.mcp), caller)
-        async with self._explained(caller):
+        with self._explained(caller):
             return server, await server.tool(call.tool)
 
 

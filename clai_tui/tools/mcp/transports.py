@@ -1,5 +1,6 @@
 """The three ways to a server, as the streams that the SDK's client takes."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -35,8 +36,10 @@ async def stdio(program: RunningProgram, log: ServerLog, lost: Lost) -> AsyncIte
 
     async def take(line: bytes) -> None:
         if line.startswith(b"{"):
-            with suppress(ValueError):
-                message = jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
+            with suppress(ValueError, RecursionError):
+                # The SDK's own parser refuses half a surrogate pair, which a cut string often ends in.
+                parsed = json.loads(line.decode(errors="replace"))
+                message = jsonrpc_message_adapter.validate_python(parsed, by_name=False)
                 await to_client.send(SessionMessage(message))
                 return
         if line:

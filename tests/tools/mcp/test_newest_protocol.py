@@ -4,6 +4,7 @@ import json
 import sys
 
 from clai_tui.protocol import mcp
+from tests.support.home import until
 
 SERVER = """
 from mcp.server.lowlevel import Server
@@ -29,6 +30,18 @@ async def main():
 
 anyio.run(main)
 """
+GROWING = """
+from mcp.server.mcpserver import Context, MCPServer
+
+server = MCPServer("new")
+
+@server.tool()
+async def grow(context: Context) -> None:
+    server.add_tool(lambda: "here", name="grown")
+    await context.notify_tools_changed()
+
+server.run()
+"""
 
 
 def test_a_question_reaches_the_run_that_caused_it(agent, home, tmp_path):
@@ -41,3 +54,11 @@ def test_a_question_reaches_the_run_that_caused_it(agent, home, tmp_path):
     home.decide(request, "answer", text="me")
     assert agent.result(run).text == "2026-07-28 {'name': 'me'}"
     assert home.call(mcp.ListMcpServers(connect=False))[0].state == "connected"
+
+
+def test_a_changed_list_is_noticed(home, tmp_path):
+    (script := tmp_path / "server.py").write_text(GROWING)
+    home.configure(tables=f'[mcp.new]\ncommand = "{sys.executable}"\nargs = {json.dumps([str(script)])}')
+    home.start().call(mcp.CallMcpTool("new__grow"))
+    until(lambda: len(home.call(mcp.ListMcpServers())[0].tools) == 2, "the new tool")
+    assert home.call(mcp.CallMcpTool("new__grown")).text == "here"

@@ -31,6 +31,9 @@ def test_tools_resources_and_prompts_of_a_noisy_server(agent, home, model):
     assert (
         agent.call("mcp_prompts", server="mock", name="greet", arguments={"who": "you"}).text == "Hello you"
     )
+    cut = agent.call("mock__raw", json=json.dumps({"content": [{"type": "text", "text": "cut \ud83d"}]}))
+    assert cut.text.startswith("cut ") and not cut.is_error
+    assert "breaks the protocol" in agent.call("mock__raw", json='{"content": [{"type": "x"}]}').text
     agent.call("mock__grow")
     assert agent.call("mock__grown").text == "ran grown"
     assert "mock__grown" in offered(model)
@@ -139,6 +142,9 @@ def test_dead_servers_cost_a_notice_and_nothing_is_run_twice(agent, home, model)
         web.sessions.clear()
         assert agent.call("web__echo", text="again").text == "again"
         assert web.server.calls == ["echo", "echo"]
+        home.clai("secret", "set", "TOKEN", stdin="dummy-rotated-token")
+        agent.call("web__echo")
+        assert web.headers["Authorization"] == "Bearer dummy-rotated-token"
     finally:
         web.close()
 
