@@ -1,6 +1,7 @@
 """One tool call's view of its run, and that call's durable record."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import TYPE_CHECKING, Literal
 
 from clai_tui.config.agents import Agent
@@ -14,6 +15,15 @@ if TYPE_CHECKING:
     from clai_tui.runtime.active_run import ActiveRun
 
 _AUDITED_CHARACTERS = 4000
+
+
+@asynccontextmanager
+async def writing(active: "ActiveRun") -> AsyncIterator[None]:
+    """Around anything that may change the files of the run's workspace."""
+    async with AsyncExitStack() as stack:
+        for feature in active.services.features:
+            await stack.enter_async_context(feature.writing(active))
+        yield
 
 
 class RunCaller:
@@ -49,6 +59,8 @@ class RunCaller:
         return self._journal.store.audit.has_started(self.call_id)
 
     async def ask(self, need: Need) -> Request:
+        for feature in self._services.features:
+            await feature.at_rest(self._active)
         return self._take(await self._services.inbox.ask(need, self._record.id, self.call_id))
 
     async def settled_requests(self) -> list[Request]:
@@ -65,8 +77,15 @@ class RunCaller:
     async def may_work(self) -> None:
         await self._active.may_work()
 
-    def step(self) -> AbstractAsyncContextManager[None]:
-        return self._services.steps.step(self._record.id)
+    @asynccontextmanager
+    async def step(self) -> AsyncIterator[None]:
+        tool = self._services.gate.tools.get(self._call.name)
+        only_reads = tool is not None and tool.concurrent
+        async with (
+            nullcontext() if only_reads else writing(self._active),
+            self._services.steps.step(self._record.id),
+        ):
+            yield
 
     async def record_start(self, approval: Request | None) -> None:
         by, rule = (approval.decided_by or "", approval.rule) if approval else ("policy", "")

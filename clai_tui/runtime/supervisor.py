@@ -174,6 +174,8 @@ class Supervisor:
             self._stop_at_cap(run, ending)
         stopped = ending.status == "cancelled" or ending.error_kind == "budget"
         await self._end_tasks(run, spare_background=run.outlived_by_tasks and not stopped)
+        for feature in self._services.features:
+            await feature.at_rest(active)
         await self._journal.persist(partial(active.record.finish, ending))
 
     def _stop_at_cap(self, run: Run, ending: Ending) -> None:

@@ -1,0 +1,1 @@
+"""Records what runs change in their workspaces, and puts it back."""
