@@ -1,0 +1,183 @@
+"""When the embedding worker runs, and what it is asked."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+import anyio
+from anyio.abc import TaskGroup
+from anyio.to_thread import run_sync
+
+from clai_tui.config.models.embeddings import EmbeddingSettings
+from clai_tui.config.models.home import HomeSettings
+from clai_tui.config.models.provider import ProviderSettings
+from clai_tui.memory.ranking import Similar
+from clai_tui.memory.reading import backlog
+from clai_tui.memory.records import Remote, Status
+from clai_tui.memory.shelf import Shelf
+from clai_tui.memory.worker.link import Worker, WorkerFailed
+from clai_tui.memory.worker.messages import Embed, Find, Load
+
+RemoteLookup = Callable[[str, ProviderSettings], Remote]
+IDLE_SECONDS = 120.0
+TICK_SECONDS = 15.0
+_BETWEEN_LOADS = 600.0
+"""New notes wait this long for their vectors, unless the model is loaded anyway."""
+_LONGEST_RETRY = 3600.0
+_LOCAL_ANSWER, _REMOTE_ANSWER = 0.5, 2.0
+_Choice = tuple[EmbeddingSettings, ProviderSettings | None]
+
+
+class Embeddings:
+    def __init__(
+        self,
+        settings: Callable[[], HomeSettings],
+        busy: Callable[[], bool],
+        remote: RemoteLookup,
+        shelves: Callable[[], Iterable[Shelf]],
+    ) -> None:
+        self._settings, self._busy, self._remote, self._shelves = settings, busy, remote, shelves
+        self._tasks: TaskGroup | None = None
+        self._worker: Worker | None = None
+        self._chosen: _Choice | None = None
+        self._problem: str | None = None
+        self._failures = 0
+        self._retry_at = self._next_load = self._used_at = 0.0
+        self._progress: dict[Shelf, tuple[int, int]] = {}
+
+    async def serve(self) -> None:
+        try:
+            async with anyio.create_task_group() as self._tasks:
+                while True:
+                    await anyio.sleep(TICK_SECONDS)
+                    await self._backfill()
+                    if (
+                        self._worker
+                        and self._worker.is_idle
+                        and time.monotonic() - self._used_at > IDLE_SECONDS
+                    ):
+                        self._stop()
+        finally:
+            self._tasks = self._worker = None
+
+    def status(self) -> Status:
+        model = self._settings().memory.embeddings.model
+        if not self._choice():
+            return Status("off", model)
+        if (worker := self._worker) and not worker.is_ready:
+            return (
+                Status("downloading", model, *worker.download)
+                if worker.download
+                else Status("loading", model)
+            )
+        if self._progress:
+            return Status("embedding", model, *next(iter(self._progress.values())))
+        if self._problem:
+            return Status("unavailable", model, problem=self._problem)
+        return Status("ready" if worker else "idle", model)
+
+    async def similar(self, shelves: Mapping[str, Shelf], query: str, patience: float) -> dict[str, Similar]:
+        """Nothing, at once, without a loaded model. It is then loaded for the next time."""
+        if not (choice := self._choice()) or time.monotonic() < self._retry_at:
+            return {}
+        space = choice[0].space
+        if not self._worker and not await run_sync(
+            lambda: any(backlog(s, space)[0] for s in shelves.values())
+        ):
+            return {}
+        if not (worker := self._start()) or not (worker.is_ready or patience):
+            return {}
+        with anyio.move_on_after(patience + (_REMOTE_ANSWER if choice[1] else _LOCAL_ANSWER)):
+            try:
+                if not worker.is_ready and worker.download:
+                    return {}
+                answer = await worker.ask(Find(query, {name: str(s.file) for name, s in shelves.items()}))
+            except WorkerFailed as error:
+                self._fail(worker, error)
+                return {}
+            for name in answer.damaged:
+                shelves[name].damaged = True
+            return answer.similar
+        return {}
+
+    async def complete(self, shelf: Shelf, *, yielding: bool = False) -> None:
+        """Give every passage its vector, if a model can be had."""
+        if not (choice := self._choice()):
+            return
+        has_vectors, lacks_some = await run_sync(backlog, shelf, choice[0].space)
+        if not lacks_some and (yielding or not has_vectors):
+            shelf.embedded_as = choice[0].space
+            return
+        if not (worker := self._start()):
+            return
+        done = 0
+        try:
+            while self._worker is worker and self._choice():
+                # Runs come first, but a machine that is never idle must get there too.
+                is_busy = yielding and self._busy()
+                shelf.embedded_as = choice[0].space
+                answer = await worker.ask(Embed(str(shelf.file), 4 if is_busy else 32))
+                self._problem, self._failures, self._retry_at = None, 0, 0
+                shelf.damaged |= bool(answer.damaged)
+                if not answer.left:
+                    return
+                shelf.embedded_as, self._used_at = None, time.monotonic()
+                done += answer.embedded
+                self._progress[shelf] = done, done + answer.left
+                await anyio.sleep(1 if is_busy else 0)
+        except WorkerFailed as error:
+            shelf.embedded_as = None
+            self._fail(worker, error)
+        finally:
+            self._progress.pop(shelf, None)
+
+    async def _backfill(self) -> None:
+        for shelf in list(self._shelves()):
+            if not (choice := self._choice()) or time.monotonic() < self._retry_at:
+                return
+            is_due = shelf.notes and shelf.embedded_as != choice[0].space and shelf not in self._progress
+            if is_due and (self._worker or time.monotonic() >= self._next_load):
+                await self.complete(shelf, yielding=True)
+
+    def _choice(self) -> _Choice | None:
+        """What the settings ask for now. A worker that was started for something else is stopped."""
+        home = self._settings()
+        wanted, choice = home.memory.embeddings, None
+        if home.enabled and wanted.enabled:
+            choice = wanted, home.providers.get(served.provider) if (served := wanted.served) else None
+        if choice != self._chosen:
+            self._stop()
+            self._chosen, self._problem, self._failures = choice, None, 0
+            self._retry_at = self._next_load = 0
+        return choice
+
+    def _start(self) -> Worker | None:
+        self._used_at = time.monotonic()
+        if not self._worker and self._tasks and (choice := self._choice()):
+            self._worker = Worker()
+            self._next_load = time.monotonic() + _BETWEEN_LOADS
+            self._tasks.start_soon(self._run, self._worker, choice)
+        return self._worker
+
+    async def _run(self, worker: Worker, choice: _Choice) -> None:
+        settings, provider = choice
+
+        def order() -> Load:
+            if not (served := settings.served):
+                return Load(settings)
+            if not provider:
+                raise WorkerFailed(f'there is no provider "{served.provider}" in config.toml')
+            return Load(settings, self._remote(served.provider, provider))
+
+        await worker.run(order)
+        self._fail(worker, WorkerFailed(worker.failure))
+
+    def _fail(self, worker: Worker, error: WorkerFailed) -> None:
+        if worker is self._worker:
+            self._stop()
+            self._problem, self._failures = str(error), min(self._failures + 1, 10)
+            self._retry_at = self._next_load = time.monotonic() + min(15 * 2**self._failures, _LONGEST_RETRY)
+
+    def _stop(self) -> None:
+        if worker := self._worker:
+            self._worker = None
+            worker.stop()

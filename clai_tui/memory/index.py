@@ -1,0 +1,223 @@
+"""Finding notes. The files are the truth; this follows them, and can be deleted at any time."""
+
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import anyio
+from anyio.to_thread import run_sync
+from msgspec.structs import replace
+
+from clai_tui.config.models.home import HomeSettings
+from clai_tui.config.paths import Paths
+from clai_tui.memory import database, reading
+from clai_tui.memory.embeddings import Embeddings, RemoteLookup
+from clai_tui.memory.ranking import Question
+from clai_tui.memory.records import FOLDER, Hit, Page, Status, Synced
+from clai_tui.memory.shelf import Shelf
+from clai_tui.protocol.errors import NotFound, Unavailable
+from clai_tui.protocol.plain_text import storable
+
+SWEEP_SECONDS = 5.0
+_SWEEP_SHARE = 0.0005
+"""Of a core, at most, goes to looking for hand edits while nobody asks."""
+_CHEAP_SCAN, _BEARABLE_SCAN = 0.002, 0.03
+_CATCH_UP_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class MemoryIndex:
+    def __init__(
+        self,
+        paths: Paths,
+        settings: Callable[[], HomeSettings],
+        folders: Callable[[], Mapping[str, Path]],
+        busy: Callable[[], bool],
+        remote: RemoteLookup,
+    ) -> None:
+        self._place, self._folders = paths.state / "memory-index", folders
+        self._connections = database.Connections()
+        self._shelves: dict[str, Shelf] = {}
+        self._embeddings = Embeddings(settings, busy, remote, self._shelves.values)
+        self._behind: set[Shelf] = set()
+        self._wake: anyio.Event | None = None
+
+    async def serve(self) -> None:
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._embeddings.serve)
+                tasks.start_soon(self._sweep)
+                await self._follow_up()
+        finally:
+            self._connections.close()
+
+    async def search(
+        self,
+        workspaces: Iterable[str],
+        query: str,
+        limit: int,
+        now: datetime,
+        patience: float = 0,
+        *,
+        relevant_only: bool = False,
+        exclude: Collection[str] = (),
+        exclude_chat: str | None = None,
+    ) -> list[Hit]:
+        """Best first. `patience` is how many seconds to wait for a model that is not loaded yet."""
+        shelves = {name: shelf for name in workspaces if (shelf := self._shelf(name))}
+        await self._freshen(shelves.values())
+        if limit < 1 or not (shelves := {name: shelf for name, shelf in shelves.items() if shelf.notes}):
+            return []
+        question = Question.of(storable(query), now)
+        if relevant_only and not question.has_topic and not question.period:
+            return []
+        similar = await self._embeddings.similar(shelves, question.text, patience) if question.weights else {}
+
+        def find() -> tuple[list[Hit], bool]:
+            """The hits, and whether the index turned out to be behind the files."""
+            hits: list[Hit] = []
+            behind = False
+            for hit, note in reading.ranked(
+                shelves, question, similar, limit + len(exclude), exclude_chat or None
+            ):
+                if hit.path in exclude or (relevant_only and not hit.relevant):
+                    continue
+                if not (shelf := shelves[hit.workspace]).is_current(note.path, note.stamp):
+                    shelf.touched.add(note.path)
+                    behind = True
+                elif len(hits := [*hits, hit]) == limit:
+                    break
+            return hits, behind or any(shelf.damaged for shelf in shelves.values())
+
+        hits, behind = await run_sync(find)
+        if behind:
+            await self._freshen(shelves.values())
+            hits, _ = await run_sync(find)
+        return hits
+
+    async def sync(self, workspace: str, rebuild: bool = False, *, vectors: bool = True) -> Synced:
+        """Returns once the index matches the files, with vectors if a model can be had."""
+        shelf = self._required(workspace)
+        try:
+            if rebuild:
+                await shelf.discard()
+            for _ in range(2):
+                synced = await shelf.catch_up(everything=True)
+                if synced.notes and vectors:
+                    await self._embeddings.complete(shelf)
+                unembedded = await run_sync(reading.unembedded, shelf) if synced.notes else 0
+                if not shelf.damaged:
+                    break
+        except (sqlite3.Error, OSError) as error:
+            raise Unavailable(f"The memory index cannot be written: {error}") from error
+        return replace(synced, unembedded=unembedded)
+
+    def touch(self, workspace: str, path: str) -> None:
+        """This note was written or deleted."""
+        if shelf := self._shelf(workspace):
+            shelf.touched.add(path)
+
+    async def notes(self, workspace: str, offset: int, limit: int, now: datetime) -> Page:
+        """Newest first."""
+        shelf = self._required(workspace)
+        for _ in range(2):
+            await self._freshen([shelf])
+            page = await run_sync(reading.page, shelf, offset, limit, now) if shelf.notes else Page([], 0)
+            if not shelf.damaged:
+                break
+        return page
+
+    def status(self) -> Status:
+        status = self._embeddings.status()
+        if progress := next((shelf.progress for shelf in self._shelves.values() if shelf.progress), None):
+            return replace(status, state="indexing", done=progress[0], total=progress[1])
+        return status
+
+    async def forget(self, workspace: str) -> None:
+        if shelf := self._shelves.pop(workspace, None):
+            await shelf.discard()
+        else:
+            await run_sync(database.remove, self._file(workspace))
+
+    def _file(self, workspace: str) -> Path:
+        return self._place / f"{workspace}.{database.FORMAT}.db"
+
+    def _shelf(self, workspace: str) -> Shelf | None:
+        if (folder := self._folders().get(workspace)) is None:
+            return None
+        if workspace not in self._shelves:
+            self._shelves[workspace] = Shelf(folder, self._file(workspace), self._connections)
+        self._shelves[workspace].folder = folder
+        return self._shelves[workspace]
+
+    def _required(self, workspace: str) -> Shelf:
+        if not (shelf := self._shelf(workspace)):
+            raise NotFound(f'There is no workspace "{workspace}".')
+        return shelf
+
+    async def _freshen(self, shelves: Iterable[Shelf]) -> None:
+        """As much catching up as an answer can wait for. The rest goes on behind it."""
+        deadline = anyio.current_time() + _CATCH_UP_SECONDS
+        for shelf in shelves:
+            is_large = shelf.scan_cost > _BEARABLE_SCAN
+            if shelf.notes and (shelf.progress or (is_large and shelf.is_working)):
+                continue
+            is_due = time.monotonic() - shelf.scanned_at > max(1, 30 * shelf.scan_cost)
+            everything = shelf.damaged or shelf.scan_cost < _CHEAP_SCAN or (is_due and not is_large)
+            with anyio.CancelScope(deadline=deadline) as waiting:
+                if everything or shelf.touched:
+                    await _catch_up_quietly(shelf, everything)
+            if waiting.cancelled_caught or (is_due and not everything):
+                self._behind.add(shelf)
+                if self._wake:
+                    self._wake.set()
+
+    async def _follow_up(self) -> None:
+        while True:
+            self._wake = anyio.Event()
+            while self._behind:
+                await _catch_up_quietly(self._behind.pop(), True)
+            await self._wake.wait()
+
+    async def _sweep(self) -> None:
+        cost = 0.0
+        while True:
+            await anyio.sleep(max(SWEEP_SECONDS, cost / _SWEEP_SHARE))
+            folders = dict(self._folders())
+            for name in self._shelves.keys() - folders.keys():
+                await self.forget(name)
+            names, cost = await run_sync(self._survey, folders)
+            for name in names:
+                if shelf := self._shelf(name):
+                    await _catch_up_quietly(shelf, True)
+                    cost += shelf.scan_cost + 0.0002
+            await run_sync(self._connections.close)
+
+    def _survey(self, folders: dict[str, Path]) -> tuple[list[str], float]:
+        """Drops the indexes of other workspaces and formats; returns the workspaces with notes or an index."""
+        started = time.thread_time()
+        indexed = set()
+        for file in self._place.glob("*.db"):
+            name = file.name.rsplit(".", 2)[0]
+            if file == self._file(name) and (name in folders or name in self._shelves):
+                indexed.add(name)
+            else:
+                with suppress(OSError):
+                    database.remove(file)
+        names = [
+            name for name, path in folders.items() if name in indexed or os.path.isdir(f"{path}/{FOLDER}")
+        ]
+        return names, time.thread_time() - started
+
+
+async def _catch_up_quietly(shelf: Shelf, everything: bool) -> None:
+    try:
+        await shelf.catch_up(everything=everything)
+    except (sqlite3.Error, OSError) as error:
+        log.warning("The memory index %s cannot be written: %s", shelf.file.name, error)

@@ -1,0 +1,105 @@
+"""A note as the index keeps it: its date, its family and its overlapping passages."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from zlib import crc32
+
+from msgspec import Struct
+
+from clai_tui.config.front_matter import FrontMatter, split_front_matter
+from clai_tui.memory.dates import stated_time
+from clai_tui.memory.records import RUNS
+from clai_tui.memory.terms import terms_of
+from clai_tui.protocol.plain_text import one_line, storable
+
+PASSAGE = 400
+OVERLAP = 200
+_LABELS = ("title", "aliases", "tags", "description", "summary")
+_DATES = ("date", "created", "date_time", "datetime", "timestamp", "time")
+_UP_TO = rf"[^\n]{{0,{OVERLAP}}}"
+_PIECE = rf"\S(?:{_UP_TO}(?=\n|$)|{_UP_TO}(?:[.!?](?= )|[。！？])|{_UP_TO}(?= )|{_UP_TO})"
+
+
+class Passage(Struct, frozen=True):
+    start: int
+    text: str
+    terms: list[str]
+
+
+class Parsed(Struct, frozen=True):
+    title: str
+    body: str
+    chat: str
+    at: float
+    floating: bool
+    """`at` was written without an offset, and is kept as if in UTC."""
+    terms: list[str]
+    family: int
+    passages: list[Passage]
+
+
+def parse(path: str, text: str, modified: float) -> Parsed:
+    try:
+        front = split_front_matter(text)
+    except ValueError:
+        front = FrontMatter({}, text)
+
+    def field(key: str) -> str:
+        return storable(front.text(key))
+
+    body, name = front.body.strip(), path.rpartition("/")[2].rpartition(".")[0]
+    labels = " ".join(filter(None, map(field, _LABELS)))
+    body = body or labels
+    heading = re.match(r"#+ +(.+)", body)
+    # A run's file name is only a time and an id.
+    label_terms = terms_of(labels if path.startswith(RUNS) else f"{name} {labels}")
+    passages = [
+        Passage(start, body[start:end], terms_of(body[start:end]) + label_terms[:32])
+        for start, end in windows(body)
+    ]
+    terms = terms_of(body) + label_terms
+    time = _time_of(front, name, body) or datetime.fromtimestamp(min(max(modified, 0), 2**33), UTC)
+    return Parsed(
+        title=one_line(field("title") or (heading[1] if heading else name), 120),
+        body=body,
+        chat=field("chat"),
+        at=time.replace(tzinfo=time.tzinfo or UTC).timestamp(),
+        floating=time.tzinfo is None,
+        terms=terms,
+        family=_family(terms),
+        passages=passages,
+    )
+
+
+def windows(body: str) -> Iterator[tuple[int, int]]:
+    """Spans of whole lines or sentences. They overlap, so that an answer stays with its question."""
+    held: list[tuple[int, int]] = []
+    for piece in re.finditer(_PIECE, body):
+        if held and piece.end() - held[0][0] > PASSAGE:
+            yield held[0][0], (end := held[-1][1])
+            held = [
+                span
+                for span in held[1:]
+                if end - span[0] <= OVERLAP + 1 and piece.end() - span[0] <= 2 * PASSAGE
+            ]
+        held.append(piece.span())
+    if held:
+        yield held[0][0], held[-1][1]
+
+
+def wording(terms: list[str]) -> set[str]:
+    """What stays the same between two runs of a schedule: the terms without numbers and ids."""
+    return set(filter(str.isalpha, terms))
+
+
+def _family(terms: list[str]) -> int:
+    """A MinHash: notes in nearly the same words mostly share it, and others almost never."""
+    return crc32(repr(sorted(crc32(term.encode()) for term in wording(terms))[:5]).encode())
+
+
+def _time_of(front: FrontMatter, name: str, body: str) -> datetime | None:
+    """A date in the opening lines counts only as a heading or a dateline, not within a sentence."""
+    opening = [line for line in body[:400].split("\n") if line.strip()][:3]
+    datelines = [line for line in opening if re.match(r"(?i)\W*(#|\d|date|session|created)", line)]
+    return next(filter(None, map(stated_time, [*map(front.text, _DATES), name, *datelines])), None)

@@ -1,0 +1,137 @@
+"""One workspace's index, and keeping it true to the files."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import anyio
+from anyio.to_thread import run_sync
+
+from clai_tui.memory import database, writing
+from clai_tui.memory.passages import Parsed, parse
+from clai_tui.memory.records import RUNS, Synced
+from clai_tui.memory.scan import read_note, scan, stamp_of
+
+_BATCH_SECONDS = 0.1
+Changes = list[tuple[str, int | None]]
+"""Paths, each with its stamp or None if it is gone."""
+
+
+class Shelf:
+    def __init__(self, folder: Path, file: Path, connections: database.Connections) -> None:
+        self.folder, self.file, self._connections = folder, file, connections
+        self.touched: set[str] = set()
+        self.damaged = False
+        self.notes = 0
+        self.embedded_as: str | None = None
+        """The space in which all its passages are known to have vectors."""
+        self.scanned_at = -float("inf")
+        self.scan_cost = 0.0
+        """CPU seconds."""
+        self.progress: tuple[int, int] | None = None
+        """Notes done and due, while more than one batch is being indexed."""
+        self._skipped: dict[str, str] = {}
+        self._unreadable: dict[str, str] = {}
+        self._fingerprint: int | None = None
+        self._lock = anyio.Lock(fast_acquire=True)
+
+    @property
+    def is_working(self) -> bool:
+        return self._lock.locked()
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return self._connections.transaction(self.file)
+
+    @contextmanager
+    def noting_damage(self) -> Iterator[None]:
+        """Ends the block quietly. A damaged index is made anew when it next catches up."""
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self.damaged |= database.is_damage(error)
+
+    def is_current(self, path: str, stamp: int) -> bool:
+        return stamp_of(os.path.realpath(self.folder), path) == stamp
+
+    async def catch_up(self, *, everything: bool) -> Synced:
+        """With the touched notes, or with the whole folder. If cancelled, it keeps what it has done."""
+        async with self._lock:
+            try:
+                return await self._catch_up(everything)
+            except (sqlite3.Error, OSError) as error:
+                if not database.is_damage(error):
+                    raise
+                self.damaged = True
+                return await self._catch_up(True)
+
+    async def discard(self) -> None:
+        async with self._lock:
+            self.notes, self._fingerprint = 0, None
+            await run_sync(database.remove, self.file)
+            await run_sync(self._connections.close)
+
+    async def _catch_up(self, everything: bool) -> Synced:
+        touched, self.touched = self.touched, set()
+        try:
+            changes, fingerprint = await run_sync(self._compare, None if everything else touched)
+            due, removed = len(changes), sum(stamp is None for _, stamp in changes)
+            while changes:
+                await run_sync(self._store_some, changes)
+                self.progress = due - len(changes), due
+        except BaseException:
+            self.scanned_at = -float("inf")
+            raise
+        finally:
+            self.progress = None
+        self._fingerprint = fingerprint
+        return Synced(self.notes, due - removed, removed, self._skipped | self._unreadable)
+
+    def _compare(self, only: set[str] | None) -> tuple[Changes, int | None]:
+        root = os.path.realpath(self.folder)
+        if self.damaged:
+            database.remove(self.file)
+            self.damaged = False
+        exists = self.file.exists()
+        if only is not None and exists:
+            return [(path, stamp_of(root, path)) for path in only], None
+        started = time.thread_time()
+        stamps, self._skipped = scan(root)
+        fingerprint = sum(map(hash, stamps.items()))
+        self.scanned_at, self.scan_cost = time.monotonic(), time.thread_time() - started
+        if not exists:
+            self.notes = 0
+            if not stamps:
+                return [], None
+            database.create(self.file)
+        elif fingerprint == self._fingerprint:
+            return [], fingerprint
+        self._fingerprint, self._unreadable = None, {}
+        with self.reading() as db:
+            indexed = dict(db.execute("SELECT path, stamp FROM notes"))
+        self.notes = len(indexed)
+        changes: Changes = [item for item in stamps.items() if indexed.get(item[0]) != item[1]]
+        # Taken from the end: deletions, lasting notes, then runs from the oldest.
+        changes.sort(key=lambda change: (change[0].startswith(RUNS), change[0]), reverse=True)
+        return changes + [(path, None) for path in indexed.keys() - stamps.keys()], fingerprint
+
+    def _store_some(self, changes: Changes) -> None:
+        root, deadline = os.path.realpath(self.folder), time.monotonic() + _BATCH_SECONDS
+        batch: list[tuple[str, int | None, Parsed | None]] = []
+        while changes and len(batch) < 500 and (not batch or time.monotonic() < deadline):
+            path, stamp = changes.pop()
+            batch.append((path, stamp, None if stamp is None else self._read(root, path)))
+        with self._connections.transaction(self.file, write=True) as db:
+            writing.store(db, batch)
+            (self.notes,) = db.execute("SELECT notes FROM totals").fetchone()
+        self.embedded_as = None
+
+    def _read(self, root: str, path: str) -> Parsed | None:
+        try:
+            text, modified = read_note(root, path)
+        except ValueError as error:
+            self._unreadable[path] = str(error)
+            return None
+        return parse(path, text, modified)
