@@ -32,6 +32,11 @@ def is_note(path: str) -> bool:
     return top == FOLDER and visible and path.lower().endswith(_SUFFIXES)
 
 
+def filled_by_clai(folder: Path | str) -> tuple[str, ...]:
+    """The folders of a workspace that grow with its runs."""
+    return f"{folder}/{RUNS.rstrip('/')}", f"{folder}/{HISTORY}"
+
+
 def note_path(typed: str) -> str:
     """`memory/` and `.md` may be left out."""
     path = f"{FOLDER}/{typed.removeprefix(f'{FOLDER}/')}"

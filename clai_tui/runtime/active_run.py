@@ -1,7 +1,7 @@
 """A run while the runtime works on it: the host of its turn."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import TypeVar
 
 import anyio
@@ -14,6 +14,7 @@ from clai_tui.agent.prompt import system_prompt
 from clai_tui.agent.turn import Turn
 from clai_tui.config.agents import Agent, delegates_of, with_grants
 from clai_tui.config.models.agent import Grants
+from clai_tui.config.models.provider import WRAPPED_KINDS
 from clai_tui.config.models.side_jobs import SideJob
 from clai_tui.config.models.values import Duration, ModelName
 from clai_tui.protocol.errors import UsageError
@@ -23,7 +24,7 @@ from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Provider, ProviderError, Reply
 from clai_tui.runtime.model_choice import Choice, choose_model, provider_settings, why_stopped
-from clai_tui.runtime.run_caller import RunCaller
+from clai_tui.runtime.run_caller import RunCaller, writing
 from clai_tui.runtime.run_record import RunRecord
 from clai_tui.runtime.services import Services
 from clai_tui.store.runs import Plan
@@ -148,7 +149,8 @@ class ActiveRun:
                         settings = provider_settings(services.config.home(), provider)
                     except UsageError as error:
                         raise ProviderError("request", str(error)) from error
-                    async with services.steps.step(self.record.id):
+                    effects = writing(self) if settings.kind in WRAPPED_KINDS else nullcontext()
+                    async with effects, services.steps.step(self.record.id):
                         yield await services.providers.get(provider, settings)
                     return
             await self.may_work()

@@ -11,6 +11,9 @@ from typing import BinaryIO, TypeVar
 import anyio
 
 from clai_tui.config.masking import Masker
+from clai_tui.config.tool_folders import NEVER_SEARCHED
+from clai_tui.memory.records import FOLDER
+from clai_tui.memory.vault import filled_by_clai
 from clai_tui.sandbox.access import Access, Level, nearest
 from clai_tui.sandbox.instructions import WHO_MAY_CHANGE, is_instructions
 from clai_tui.sandbox.pathwalk import is_within, link_target, open_exactly, resolve, upwards
@@ -20,7 +23,6 @@ from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import A, Caller, Denied, Output, Tool, ToolError
 
 T = TypeVar("T")
-_SKIPPED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 
 
 def steers_agents(resolved: str, access: Access) -> str | None:
@@ -64,7 +66,8 @@ class FileView:
 
     def walk(self, root: str, deepest: float) -> Iterator[tuple[str, bool]]:
         """Each readable path below a resolved folder, and whether it is a folder. Links are not followed."""
-        pending = [(root, 1)]
+        pending, own = [(root, 1)], self.access.folder
+        bulk = () if is_within(root, f"{own}/{FOLDER}") else filled_by_clai(own)
         while pending:
             path, depth = pending.pop()
             try:
@@ -77,8 +80,10 @@ class FileView:
             inner = [entry for entry in inner if self.access.rule(entry[0]).level]
             yield from inner
             if depth < deepest:
-                folders = [p for p, is_folder in inner if is_folder and os.path.basename(p) not in _SKIPPED]
-                pending += [(folder, depth + 1) for folder in reversed(folders)]
+                folders = [
+                    p for p, is_folder in inner if is_folder and os.path.basename(p) not in NEVER_SEARCHED
+                ]
+                pending += [(folder, depth + 1) for folder in reversed(folders) if folder not in bulk]
 
     def shown(self, path: str) -> str:
         return path.removeprefix(self.access.folder + "/")

@@ -9,13 +9,13 @@ from itertools import takewhile
 from pathlib import Path
 
 from clai_tui.config.paths import SETTINGS_FOLDER
-from clai_tui.memory.records import RUNS
-from clai_tui.memory.vault import HISTORY
+from clai_tui.config.tool_folders import NEVER_SEARCHED
+from clai_tui.memory.vault import filled_by_clai
 from clai_tui.sandbox.access import Access
 from clai_tui.sandbox.pathwalk import is_within
 
 MOST_ENTRIES = 50_000
-_UNWATCHED = {SETTINGS_FOLDER, ".git", ".venv", "node_modules", "__pycache__"}
+_UNWATCHED = NEVER_SEARCHED | {SETTINGS_FOLDER}
 
 Files = dict[bytes, tuple[int, int, int]]
 """Each path's size, modification time and inode."""
@@ -29,7 +29,7 @@ def scan(folder: Path, patterns: Sequence[str], access: Access) -> Files:
     """File names reach the agent, so only what it may read is listed. Links inside are not followed."""
     closed = {path for path, rule in access.rules.items() if not rule.on_host}
     # Every run leaves a note, so two schedules that watched them would wake each other for ever.
-    own = [f"{top}/{name}" for top in (str(folder), *access.workspaces) for name in (RUNS[:-1], HISTORY)]
+    own = [path for top in (str(folder), *access.workspaces) for path in filled_by_clai(top)]
     closed.update(own)
     files: Files = {}
     for pattern in patterns:
