@@ -83,7 +83,7 @@ class Secrets:
         await (self._keep(_LOGIN + key, record) if record else self.delete(_LOGIN + key))
 
     def in_keyring(self) -> list[str]:
-        return sorted(self._stored.in_keyring)
+        return _for_people(self._stored.in_keyring)
 
     def values(self) -> Iterable[str]:
         return (*self._values.values(), *self.login_tokens())
@@ -148,7 +148,7 @@ class Secrets:
             self.problem = None
             for name in found:
                 await self._drop_from_keyring(name)
-            return sorted(found)
+            return _for_people(found)
 
     def _note_unreachable(self) -> None:
         missing = [name for name in self._stored.in_keyring if name not in self._values]
@@ -206,10 +206,13 @@ def _checked(name: str, value: str) -> str:
     return value
 
 
+def _for_people(names: Iterable[str]) -> list[str]:
+    return sorted({"MCP logins" if name.startswith(_LOGIN) else name for name in names})
+
+
 def _unreachable(names: list[str]) -> str:
-    shown = {"MCP logins" if name.startswith(_LOGIN) else name for name in names}
     return (
-        f"{', '.join(sorted(shown))}: kept in {KEYRING}, which is locked or out of reach; "
+        f"{', '.join(_for_people(names))}: kept in {KEYRING}, which is locked or out of reach; "
         "restart clai from your desktop session, or store the secret again"
     )
 
