@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 
 import anyio
+from msgspec.structs import replace
 
 from clai_tui.config.agents import Agent
 from clai_tui.protocol.inbox import Need, Request
@@ -18,6 +19,7 @@ from clai_tui.sandbox.network.guard import NetworkGuard, Refused
 from clai_tui.sandbox.network.proxy import proxy_environment
 from clai_tui.sandbox.pathwalk import is_within
 from clai_tui.sandbox.program_plan import Program, ProgramPlan
+from clai_tui.sandbox.repositories import RepositoryFinder
 from clai_tui.sandbox.sandbox import Sandbox, base_environment, is_contained, proxy_ports
 from clai_tui.sandbox.supervision import serve_network
 
@@ -34,6 +36,7 @@ class RunningProgram:
         self._plan = plan
         self._access = access
         self._layout = layout
+        self._finder = RepositoryFinder(sandbox.policy.home)
         self._stdin = self._stdout = -1
         self._ended = anyio.Event()
         self.ending = "it ended"
@@ -86,9 +89,12 @@ class RunningProgram:
             return
 
         def undo() -> list[str]:
-            return [*git.restore(), *git.disarm_new(self._plan.access(folders))]
+            undone, found, rules = list(git.restore()), self._finder.start(), self._access.rules
+            for root in (path for path, rule in rules.items() if rule.on_host is Level.WRITE):
+                self._finder.search(root, set(rules), found)
+            return [*undone, *git.disarm_new(replace(self._access, git_files=found.git_files))]
 
-        git, folders = GitWatch(self._access), self._sandbox.workspace_folders()
+        git = GitWatch(self._access)
         with watch(self._access.workspaces, refused):
             try:
                 yield
