@@ -40,6 +40,7 @@ from clai_tui.runtime.steps import Steps
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.runtime.team import Tasks
 from clai_tui.runtime.transcripts import Transcripts
+from clai_tui.runtime.undo.feature import Undo
 from clai_tui.sandbox.network.registries import machine_registries
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.store.store import Store
@@ -124,6 +125,7 @@ class Runtime:
         self.skills = self._add(Skills)
         self.mcp = self._add(Mcp)
         self.mcp_logins = McpLogins(self.services, self.mcp)
+        self.undo = self._add(Undo)
         self.coding_clis = self._add(CodingClis)
 
     async def serve(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
