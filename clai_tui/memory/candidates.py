@@ -10,12 +10,14 @@ from msgspec import Struct
 
 from clai_tui.memory.database import LANES
 from clai_tui.memory.dates import Period
+from clai_tui.memory.records import Excluded
 
 _MOST_POSTINGS = 4000
 _MOST_PASSAGES = 300
 _NOTES = 30
 _OF_A_FAMILY = 3
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_WANTED = f"n.path NOT {_AMONG} AND run NOT {_AMONG} AND schedule IS NOT ?"
 
 
 class Counts(Struct):
@@ -54,7 +56,9 @@ def count_terms(db: sqlite3.Connection, terms: Iterable[str], counts: Counts) ->
     return [{row[0]: row[2 + lane] for row in rows if row[2 + lane]} for lane in range(len(LANES))]
 
 
-def by_words(db: sqlite3.Connection, lanes: list[dict[str, int]], limit: int, chat: str | None) -> list[int]:
+def by_words(
+    db: sqlite3.Connection, lanes: list[dict[str, int]], limit: int, excluded: Excluded
+) -> list[int]:
     """Passages. FTS5 ranks by the rarer terms; of those with all the common ones, the latest are taken."""
     found: list[int] = []
     for table, holding in zip(LANES, lanes, strict=True):
@@ -65,16 +69,18 @@ def by_words(db: sqlite3.Connection, lanes: list[dict[str, int]], limit: int, ch
         select = f"SELECT rowid FROM {table} WHERE {table} MATCH ? ORDER BY"
         if rare:
             rows = db.execute(f"{select} bm25({table}) LIMIT 1000", (" OR ".join(rare),))
-            found += _varied(db, [row[0] for row in rows], limit, chat)
+            found += _varied(db, [row[0] for row in rows], limit, excluded)
         for size in dict.fromkeys((min(len(common), 4), min(len(common), 2), 1)) if common else ():
             rows = db.execute(f"{select} rowid DESC LIMIT 200", (" AND ".join(common[:size]),))
-            if latest := _varied(db, [row[0] for row in rows], limit, chat):
+            if latest := _varied(db, [row[0] for row in rows], limit, excluded):
                 found += latest
                 break
     return found
 
 
-def by_time(db: sqlite3.Connection, period: Period, zone: tzinfo, limit: int, chat: str | None) -> list[int]:
+def by_time(
+    db: sqlite3.Connection, period: Period, zone: tzinfo, limit: int, excluded: Excluded
+) -> list[int]:
     """The first passage of notes from that period."""
     start = datetime.combine(period.first, time(), zone)
     end = datetime.combine(period.last + timedelta(1), time(), zone)
@@ -91,12 +97,12 @@ def by_time(db: sqlite3.Connection, period: Period, zone: tzinfo, limit: int, ch
                 "offset": (start.utcoffset() or timedelta()).total_seconds(),
             },
         )
-        found += _varied(db, [row[0] for row in rows], limit, chat)
+        found += _varied(db, [row[0] for row in rows], limit, excluded)
     return found
 
 
 def load(
-    db: sqlite3.Connection, workspace: str, passages: list[int], zone: tzinfo, chat: str | None
+    db: sqlite3.Connection, workspace: str, passages: list[int], zone: tzinfo, excluded: Excluded
 ) -> list[Candidate]:
     by_note: dict[int, dict[int, tuple[int, str]]] = {}
     rows = db.execute(
@@ -106,9 +112,9 @@ def load(
         by_note.setdefault(note, {})[passage] = start, terms
     rows = db.execute(
         "SELECT id, path, stamp, lane, family, at, floating, title, terms, body,"
-        " EXISTS (SELECT 1 FROM passages p JOIN vectors ON passage = p.id WHERE p.note = notes.id)"
-        f" FROM notes JOIN texts ON note = id WHERE id {_AMONG} AND chat IS NOT ?",
-        (json.dumps(list(by_note)), chat),
+        " EXISTS (SELECT 1 FROM passages p JOIN vectors ON passage = p.id WHERE p.note = n.id)"
+        f" FROM notes n JOIN texts ON note = id WHERE id {_AMONG} AND {_WANTED}",
+        (json.dumps(list(by_note)), *_values(excluded)),
     )
     return [
         Candidate(
@@ -135,12 +141,16 @@ def local_time(at: float, floating: bool, zone: tzinfo) -> datetime:
     )
 
 
-def _varied(db: sqlite3.Connection, passages: list[int], limit: int, chat: str | None) -> list[int]:
+def _values(excluded: Excluded) -> tuple[str, str, str | None]:
+    return json.dumps(list(excluded.paths)), json.dumps(list(excluded.runs)), excluded.schedule or None
+
+
+def _varied(db: sqlite3.Connection, passages: list[int], limit: int, excluded: Excluded) -> list[int]:
     """Those of the first notes, with few notes from any one family."""
     rows = db.execute(
         "SELECT p.id, note, family FROM json_each(?) j CROSS JOIN passages p ON p.id = j.value"
-        " CROSS JOIN notes n ON n.id = note WHERE chat IS NOT ? ORDER BY j.key",
-        (json.dumps(passages), chat),
+        f" CROSS JOIN notes n ON n.id = note WHERE {_WANTED} ORDER BY j.key",
+        (json.dumps(passages), *_values(excluded)),
     )
     kept: list[int] = []
     notes: Counter[int] = Counter()

@@ -9,8 +9,8 @@ from pathlib import Path
 
 FORMAT = 1
 """Part of the file's name. Raise it when the tables, the terms or the passages change."""
-LANES = ("lasting", "runs")
-"""Run notes are searched apart from the others, so that their number cannot hide one."""
+LANES = ("lasting", "runs", "routine")
+"""Each is searched by itself, so that the many notes of one cannot hide a note of another."""
 _MOST_IDLE = 8
 _TABLES = """
 PRAGMA journal_mode = WAL;
@@ -19,18 +19,20 @@ CREATE TABLE totals (notes, note_terms, passages, passage_terms, removals, space
 INSERT INTO totals VALUES (0, 0, 0, 0, 0, '', random());
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL UNIQUE, stamp INTEGER, lane INTEGER,
-    family INTEGER, at REAL, floating INTEGER, chat TEXT, title TEXT
+    family INTEGER, at REAL, floating INTEGER, run TEXT, schedule TEXT, title TEXT
 );
-CREATE INDEX notes_by_time ON notes (at);
+CREATE INDEX notes_by_time ON notes (at, lane, floating);
+CREATE INDEX notes_by_family ON notes (family);
 CREATE TABLE texts (note INTEGER PRIMARY KEY REFERENCES notes ON DELETE CASCADE, terms TEXT, body TEXT);
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, note INTEGER REFERENCES notes ON DELETE CASCADE,
     start INTEGER, terms TEXT, text TEXT
 );
 CREATE INDEX passages_by_note ON passages (note);
-CREATE TABLE counts (term TEXT PRIMARY KEY, notes, lasting, runs) WITHOUT ROWID;
+CREATE TABLE counts (term TEXT PRIMARY KEY, notes, lasting, runs, routine) WITHOUT ROWID;
 CREATE VIRTUAL TABLE lasting USING fts5 (terms, content = '', tokenize = 'ascii');
 CREATE VIRTUAL TABLE runs USING fts5 (terms, content = '', tokenize = 'ascii');
+CREATE VIRTUAL TABLE routine USING fts5 (terms, content = '', tokenize = 'ascii');
 CREATE TABLE unembedded (passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE);
 CREATE TABLE vectors (
     id INTEGER PRIMARY KEY AUTOINCREMENT, passage INTEGER UNIQUE REFERENCES passages ON DELETE CASCADE,

@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -18,8 +18,8 @@ from clai_tui.config.paths import Paths
 from clai_tui.memory import database, reading
 from clai_tui.memory.embeddings import Embeddings, RemoteLookup
 from clai_tui.memory.ranking import Question
-from clai_tui.memory.records import FOLDER, Hit, Page, Status, Synced
-from clai_tui.memory.shelf import Shelf
+from clai_tui.memory.records import FOLDER, Excluded, Hit, Page, Status, Synced
+from clai_tui.memory.shelf import Mask, Shelf
 from clai_tui.protocol.errors import NotFound, Unavailable
 from clai_tui.protocol.plain_text import storable
 
@@ -28,6 +28,7 @@ _SWEEP_SHARE = 0.0005
 """Of a core, at most, goes to looking for hand edits while nobody asks."""
 _CHEAP_SCAN, _BEARABLE_SCAN = 0.002, 0.03
 _CATCH_UP_SECONDS = 1.0
+_NOTHING = Excluded()
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,9 @@ class MemoryIndex:
         folders: Callable[[], Mapping[str, Path]],
         busy: Callable[[], bool],
         remote: RemoteLookup,
+        masker: Callable[[], Mask] = lambda: str,
     ) -> None:
+        self._masker = masker
         self._place, self._folders = paths.state / "memory-index", folders
         self._connections = database.Connections()
         self._shelves: dict[str, Shelf] = {}
@@ -66,14 +69,14 @@ class MemoryIndex:
         patience: float = 0,
         *,
         relevant_only: bool = False,
-        exclude: Collection[str] = (),
-        exclude_chat: str | None = None,
+        excluded: Excluded = _NOTHING,
     ) -> list[Hit]:
         """Best first. `patience` is how many seconds to wait for a model that is not loaded yet."""
         shelves = {name: shelf for name in workspaces if (shelf := self._shelf(name))}
         await self._freshen(shelves.values())
         if limit < 1 or not (shelves := {name: shelf for name, shelf in shelves.items() if shelf.notes}):
             return []
+        mask = self._masker()
         question = Question.of(storable(query), now)
         if relevant_only and not question.has_topic and not question.period:
             return []
@@ -83,15 +86,14 @@ class MemoryIndex:
             """The hits, and whether the index turned out to be behind the files."""
             hits: list[Hit] = []
             behind = False
-            for hit, note in reading.ranked(
-                shelves, question, similar, limit + len(exclude), exclude_chat or None
-            ):
-                if hit.path in exclude or (relevant_only and not hit.relevant):
+            for scored in reading.ranked(shelves, question, similar, limit, excluded):
+                note = scored.note
+                if relevant_only and not scored.relevant:
                     continue
-                if not (shelf := shelves[hit.workspace]).is_current(note.path, note.stamp):
+                if not (shelf := shelves[note.workspace]).is_current(note.path, note.stamp):
                     shelf.touched.add(note.path)
                     behind = True
-                elif len(hits := [*hits, hit]) == limit:
+                elif len(hits := [*hits, reading.hit(scored, mask)]) == limit:
                     break
             return hits, behind or any(shelf.damaged for shelf in shelves.values())
 
@@ -128,7 +130,11 @@ class MemoryIndex:
         shelf = self._required(workspace)
         for _ in range(2):
             await self._freshen([shelf])
-            page = await run_sync(reading.page, shelf, offset, limit, now) if shelf.notes else Page([], 0)
+            page = (
+                await run_sync(reading.page, shelf, offset, limit, now, self._masker())
+                if shelf.notes
+                else Page([], 0)
+            )
             if not shelf.damaged:
                 break
         return page
@@ -152,7 +158,7 @@ class MemoryIndex:
         if (folder := self._folders().get(workspace)) is None:
             return None
         if workspace not in self._shelves:
-            self._shelves[workspace] = Shelf(folder, self._file(workspace), self._connections)
+            self._shelves[workspace] = Shelf(folder, self._file(workspace), self._connections, self._masker)
         self._shelves[workspace].folder = folder
         return self._shelves[workspace]
 
@@ -200,7 +206,7 @@ class MemoryIndex:
             await run_sync(self._connections.close)
 
     def _survey(self, folders: dict[str, Path]) -> tuple[list[str], float]:
-        """Drops the indexes of other workspaces and formats; returns the workspaces with notes or an index."""
+        """Drops the indexes of other workspaces and formats; returns those with notes or an index."""
         started = time.thread_time()
         indexed = set()
         for file in self._place.glob("*.db"):

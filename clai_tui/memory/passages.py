@@ -30,7 +30,8 @@ class Passage(Struct, frozen=True):
 class Parsed(Struct, frozen=True):
     title: str
     body: str
-    chat: str
+    run: str
+    schedule: str
     at: float
     floating: bool
     """`at` was written without an offset, and is kept as if in UTC."""
@@ -63,7 +64,8 @@ def parse(path: str, text: str, modified: float) -> Parsed:
     return Parsed(
         title=one_line(field("title") or (heading[1] if heading else name), 120),
         body=body,
-        chat=field("chat"),
+        run=field("run"),
+        schedule=field("schedule"),
         at=time.replace(tzinfo=time.tzinfo or UTC).timestamp(),
         floating=time.tzinfo is None,
         terms=terms,

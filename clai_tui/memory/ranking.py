@@ -11,7 +11,6 @@ from msgspec import Struct
 from clai_tui.memory.candidates import Candidate, Counts
 from clai_tui.memory.dates import Period, period_in
 from clai_tui.memory.passages import wording
-from clai_tui.memory.records import Hit
 from clai_tui.memory.terms import MOST_QUERY_TERMS, query_terms
 
 EXCERPT = 600
@@ -50,7 +49,7 @@ class Question(Struct, frozen=True):
         return any(weight > 0.25 for weight in self.weights.values())
 
 
-class _Scored(Struct):
+class Scored(Struct):
     note: Candidate
     whole: float
     passage: float
@@ -63,7 +62,7 @@ class _Scored(Struct):
 
 def rank(
     question: Question, notes: list[Candidate], counts: Counts, similar: Mapping[str, Similar]
-) -> list[tuple[Hit, Candidate]]:
+) -> list[Scored]:
     """Best first, with repeats of a better note after the notes that add something."""
     if not notes:
         return []
@@ -89,7 +88,7 @@ def rank(
             each.score = (words + _MEANING * max(similarity, 0) + _PERIOD * closeness) * (1 + favour)
     scored = [each for each in scored if each.score]
     _demote_repeats(question, scored)
-    return [(_hit(each), each.note) for each in sorted(scored, key=_order)]
+    return sorted(scored, key=_order)
 
 
 def excerpt(body: str, start: int = 0) -> str:
@@ -130,26 +129,26 @@ class _Meaning:
         self._floor = min(self._notes.values())
 
     def of(self, note: Candidate) -> float | None:
-        """Only the nearest notes are reported. Another is as near as its family, or no nearer than the last."""
+        """Only the nearest are reported. Another is as near as its family, or no nearer than the last."""
         if not note.embedded:
             return None
         return self._notes.get(note.id, self._families.get(note.family, min(self._floor, _RELATED - 0.05)))
 
 
-def _measure(note: Candidate, whole: _Bm25, passage: _Bm25, meaning: _Meaning | None) -> _Scored:
+def _measure(note: Candidate, whole: _Bm25, passage: _Bm25, meaning: _Meaning | None) -> Scored:
     scores = {number: passage.score(terms) for number, (_, terms) in note.passages.items()}
     best, found = max(scores.values(), key=lambda pair: pair[0])
     near = meaning.passages if meaning else {}
     shown = max(scores, key=lambda number: scores[number][0] / (best or 1) + near.get(number, 0))
     similarity = meaning.of(note) if meaning else None
-    return _Scored(note, whole.score(note.terms)[0], best, note.passages[shown][0], found, similarity)
+    return Scored(note, whole.score(note.terms)[0], best, note.passages[shown][0], found, similarity)
 
 
 def _share(question: Question, found: set[str]) -> float:
     return sum(question.weights.get(term, 0) for term in found) / (sum(question.weights.values()) or 1)
 
 
-def _is_relevant(question: Question, each: _Scored, closeness: float) -> bool:
+def _is_relevant(question: Question, each: Scored, closeness: float) -> bool:
     if not question.has_topic:
         return closeness == 1
     share = _share(question, each.found)
@@ -162,11 +161,11 @@ def _is_relevant(question: Question, each: _Scored, closeness: float) -> bool:
     return each.similarity >= _RELATED - 0.06 * (topical > 0) - 0.08 * closeness
 
 
-def _order(each: _Scored) -> tuple[float, float, str]:
+def _order(each: Scored) -> tuple[float, float, str]:
     return -each.score, -each.note.date.timestamp(), each.note.path
 
 
-def _demote_repeats(question: Question, scored: list[_Scored]) -> None:
+def _demote_repeats(question: Question, scored: list[Scored]) -> None:
     """A repeat has the wording of a better note, and no term of the question that those lack."""
     originals: list[tuple[set[str], set[str]]] = []
     repeats, lowest = [], math.inf
@@ -188,9 +187,3 @@ def _demote_repeats(question: Question, scored: list[_Scored]) -> None:
         factor = min(1, 0.99 * lowest / repeats[0].score)
         for each in repeats:
             each.score *= factor
-
-
-def _hit(each: _Scored) -> Hit:
-    note = each.note
-    text = excerpt(note.body, each.start)
-    return Hit(note.workspace, note.path, round(each.score, 4), text, note.date, each.relevant, note.title)

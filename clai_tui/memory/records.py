@@ -1,5 +1,6 @@
 """What the index answers with."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal
 
@@ -15,11 +16,19 @@ class Hit(Struct, frozen=True):
     """Relative to the workspace, such as `memory/runs/x.md`."""
     score: float
     excerpt: str
-    """At most 600 characters. Not masked: a person may have written the file."""
+    """At most 600 characters."""
     date: datetime
     relevant: bool
     """Sure enough to give to a run that did not ask."""
     title: str = ""
+
+
+class Excluded(Struct, frozen=True):
+    """Notes to leave out: by path, and by the `run` or `schedule` in their front matter."""
+
+    paths: Collection[str] = ()
+    runs: Collection[str] = ()
+    schedule: str | None = None
 
 
 class Listed(Struct, frozen=True):

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -20,9 +20,15 @@ Changes = list[tuple[str, int | None]]
 """Paths, each with its stamp or None if it is gone."""
 
 
+Mask = Callable[[str], str]
+
+
 class Shelf:
-    def __init__(self, folder: Path, file: Path, connections: database.Connections) -> None:
+    def __init__(
+        self, folder: Path, file: Path, connections: database.Connections, masker: Callable[[], Mask]
+    ) -> None:
         self.folder, self.file, self._connections = folder, file, connections
+        self._masker = masker
         self.touched: set[str] = set()
         self.damaged = False
         self.notes = 0
@@ -79,7 +85,7 @@ class Shelf:
             changes, fingerprint = await run_sync(self._compare, None if everything else touched)
             due, removed = len(changes), sum(stamp is None for _, stamp in changes)
             while changes:
-                await run_sync(self._store_some, changes)
+                await run_sync(self._store_some, changes, self._masker())
                 self.progress = due - len(changes), due
         except BaseException:
             self.scanned_at = -float("inf")
@@ -117,21 +123,21 @@ class Shelf:
         changes.sort(key=lambda change: (change[0].startswith(RUNS), change[0]), reverse=True)
         return changes + [(path, None) for path in indexed.keys() - stamps.keys()], fingerprint
 
-    def _store_some(self, changes: Changes) -> None:
+    def _store_some(self, changes: Changes, mask: Mask) -> None:
         root, deadline = os.path.realpath(self.folder), time.monotonic() + _BATCH_SECONDS
         batch: list[tuple[str, int | None, Parsed | None]] = []
         while changes and len(batch) < 500 and (not batch or time.monotonic() < deadline):
             path, stamp = changes.pop()
-            batch.append((path, stamp, None if stamp is None else self._read(root, path)))
+            batch.append((path, stamp, None if stamp is None else self._read(root, path, mask)))
         with self._connections.transaction(self.file, write=True) as db:
             writing.store(db, batch)
             (self.notes,) = db.execute("SELECT notes FROM totals").fetchone()
         self.embedded_as = None
 
-    def _read(self, root: str, path: str) -> Parsed | None:
+    def _read(self, root: str, path: str, mask: Mask) -> Parsed | None:
         try:
             text, modified = read_note(root, path)
         except ValueError as error:
             self._unreadable[path] = str(error)
             return None
-        return parse(path, text, modified)
+        return parse(path, mask(text), modified)

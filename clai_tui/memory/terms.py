@@ -9,26 +9,32 @@ _UNSPACED = "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U0
 _TOKEN = f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)"
 _PARTICLES = "什么|怎么|哪里|哪个|我们|[的是了吗呢在和我你请\u3041-\u309f]"
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
-_STOP = """a about above after again all also am an and any are as at be because been before being between both
-but by can could did do does doing done down during each ever for from further go had has have having he her
-here hers herself him himself his how i if in into is it its itself just kind let likely many may me might
-more most much must my myself no nor not now of off ok okay on once only or other our ours out over own please
+_STOP = """
+a about above after again all also am an and any are as at be because been before being between both but by
+can could did do does doing done down during each ever for from further go had has have having he her here
+hers herself him himself his how i if in into is it its itself just kind let likely many may me might more
+most much must my myself no nor not now of off ok okay on once only or other our ours out over own please
 same shall she should so some such than thank thanks that the their theirs them themselves then there these
-they this those through to too under until up us very was we were what when where whether which while who whom
-whose why will with would yes you your yours hi hello hey
-au aux avec ce dans de des du elle en est et il je la le les nous ou par pas pour que quel quelle qui sur un une
-das dem den der ein eine ich ist mit nicht und von wie wir wo zu como con cual del el es las los para por una"""
-_GENERIC = """add agent answer anything ask call check create everything explain file find get give good happen
-help know last like list look make need new note one put read recall remember remind reply run say see show
-something summarise summarize summary take tell thing think time try two use want way work write"""
-_IRREGULAR = """ate:eat became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring
-built:build came:come caught:catch children:child chose:choose chosen:choose drawn:draw drew:draw driven:drive
+they this those through to too under until up us very was we were what when where whether which while who
+whom whose why will with would yes you your yours hi hello hey au aux avec ce dans de des du elle en est et
+il je la le les nous ou par pas pour que quel quelle qui sur un une das dem den der ein eine ich ist mit
+nicht und von wie wir wo zu como con cual del el es las los para por una
+"""
+_GENERIC = """
+add agent answer anything ask call check create everything explain file find get give good happen help know
+last like list look make need new note one put read recall remember remind reply run say see show something
+summarise summarize summary take tell thing think time try two use want way work write
+"""
+_IRREGULAR = """
+ate:eat became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build
+came:come caught:catch children:child chose:choose chosen:choose drawn:draw drew:draw driven:drive
 drove:drive eaten:eat fell:fall felt:feel flew:fly flown:fly forgot:forget forgotten:forget found:find
-gave:give given:give gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold kept:keep knew:know
-known:know led:lead lost:lose made:make meant:mean men:man met:meet paid:pay ran:run rode:ride said:say
-sang:sing saw:see seen:see sent:send shot:shoot slept:sleep sold:sell spent:spend spoke:speak spoken:speak
-stole:steal stolen:steal swam:swim taken:take taught:teach thought:think threw:throw told:tell took:take
-went:go women:woman won:win wore:wear written:write wrote:write"""
+gave:give given:give gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold kept:keep
+knew:know known:know led:lead lost:lose made:make meant:mean men:man met:meet paid:pay ran:run rode:ride
+said:say sang:sing saw:see seen:see sent:send shot:shoot slept:sleep sold:sell spent:spend spoke:speak
+spoken:speak stole:steal stolen:steal swam:swim taken:take taught:teach thought:think threw:throw told:tell
+took:take went:go women:woman won:win wore:wear written:write wrote:write
+"""
 
 
 def terms_of(text: str) -> list[str]:

@@ -8,6 +8,8 @@ from clai_tui.memory.database import LANES
 from clai_tui.memory.passages import Parsed
 from clai_tui.memory.records import RUNS
 
+_LARGE_FAMILY = 20
+
 
 def store(db: sqlite3.Connection, changes: Iterable[tuple[str, int | None, Parsed | None]]) -> None:
     """Each change is a path, its stamp, and its note or None if it is gone."""
@@ -23,7 +25,7 @@ class _Tally:
     """The counts that BM25 needs. FTS5 would walk each term's whole list to tell them."""
 
     def __init__(self) -> None:
-        self.terms: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+        self.terms: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (1 + len(LANES)))
         self.totals: Counter[str] = Counter()
 
     def count(self, sign: int, lane: int, terms: list[str], passages: list[list[str]]) -> None:
@@ -42,12 +44,13 @@ class _Tally:
 
     def save(self, db: sqlite3.Connection) -> None:
         db.executemany(
-            "INSERT INTO counts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET notes = notes + excluded.notes,"
-            " lasting = lasting + excluded.lasting, runs = runs + excluded.runs",
+            "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET notes = notes + excluded.notes,"
+            " lasting = lasting + excluded.lasting, runs = runs + excluded.runs,"
+            " routine = routine + excluded.routine",
             [(term, *counts) for term, counts in self.terms.items()],
         )
         db.executemany(
-            "DELETE FROM counts WHERE term = ? AND notes + lasting + runs = 0",
+            "DELETE FROM counts WHERE term = ? AND notes + lasting + runs + routine = 0",
             [(term,) for term, counts in self.terms.items() if min(counts) < 0],
         )
         for column, change in self.totals.items():
@@ -83,10 +86,10 @@ def _add(
     vectors: dict[str, bytes],
     tally: _Tally,
 ) -> None:
-    lane = int(path.startswith(RUNS))
+    lane = _lane(db, path, note)
     number = db.execute(
-        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (path, stamp, lane, note.family, note.at, note.floating, note.chat, note.title),
+        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (path, stamp, lane, note.family, note.at, note.floating, note.run, note.schedule, note.title),
     ).lastrowid
     db.execute("INSERT INTO texts VALUES (?, ?, ?)", (number, _joined(note.terms), note.body))
     for passage in note.passages:
@@ -100,6 +103,14 @@ def _add(
         else:
             db.execute("INSERT INTO unembedded VALUES (?)", (row,))
     tally.count(1, lane, note.terms, [passage.terms for passage in note.passages])
+
+
+def _lane(db: sqlite3.Connection, path: str, note: Parsed) -> int:
+    """Routine notes are those of schedules, and any that repeat many others."""
+    many = db.execute("SELECT 1 FROM notes WHERE family = ? LIMIT 1 OFFSET ?", (note.family, _LARGE_FAMILY))
+    if many.fetchall() or (note.schedule and path.startswith(RUNS)):
+        return LANES.index("routine")
+    return LANES.index("runs" if path.startswith(RUNS) else "lasting")
 
 
 def _joined(terms: list[str]) -> str:

@@ -50,7 +50,8 @@ class Jobs:
                     db.execute("INSERT OR IGNORE INTO unembedded SELECT id FROM passages")
                     db.execute("UPDATE totals SET space = ?, birth = random()", (self._settings.space,))
                 due = db.execute(
-                    "SELECT id, text FROM unembedded CROSS JOIN passages ON id = passage ORDER BY passage LIMIT ?",
+                    "SELECT id, text FROM unembedded CROSS JOIN passages ON id = passage"
+                    " ORDER BY passage LIMIT ?",
                     (request.most,),
                 ).fetchall()
             texts = list({text for _, text in due})
@@ -60,7 +61,8 @@ class Jobs:
                 for passage, text in due:
                     # The note may have changed, or the index been rebuilt, in the meantime.
                     if db.execute(
-                        "DELETE FROM unembedded WHERE passage = (SELECT id FROM passages WHERE id = ? AND text = ?)",
+                        "DELETE FROM unembedded WHERE passage ="
+                        " (SELECT id FROM passages WHERE id = ? AND text = ?)",
                         (passage, text),
                     ).rowcount:
                         db.execute("INSERT INTO vectors VALUES (NULL, ?, ?)", (passage, vectors[text]))

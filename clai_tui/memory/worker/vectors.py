@@ -6,10 +6,11 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from clai_tui.memory.database import LANES
 from clai_tui.memory.worker.encoders import Matrix
 
 _SHORTLIST = 1500
-_NOTES = 40
+_NOTES = 30
 _OF_A_FAMILY = 3
 _OF_A_NOTE = 2
 _ROW, _PASSAGE, _NOTE, _FAMILY, _LANE = range(5)
@@ -42,7 +43,8 @@ class Vectors:
             self._rows, self._signs, self._removals = self._rows[:, kept], self._signs[:, kept], removals
         new = db.execute(
             "SELECT v.id, passage, note, family, lane, vector FROM vectors v"
-            " CROSS JOIN passages p ON p.id = passage CROSS JOIN notes n ON n.id = note WHERE v.id > ? ORDER BY v.id",
+            " CROSS JOIN passages p ON p.id = passage CROSS JOIN notes n ON n.id = note"
+            " WHERE v.id > ? ORDER BY v.id",
             (self._last,),
         )
         while rows := new.fetchmany(20_000):
@@ -55,7 +57,7 @@ class Vectors:
         distances = np.zeros(self._rows.shape[1], np.uint16)
         for word, asked in zip(self._signs, self._bits(query[None]), strict=True):
             distances += np.bitwise_count(word ^ asked)
-        lanes = [np.flatnonzero(self._rows[_LANE] == lane) for lane in (0, 1)]
+        lanes = [np.flatnonzero(self._rows[_LANE] == lane) for lane in range(len(LANES))]
         return [row for lane in lanes for row in self._best(db, query, self._shortlist(lane, distances))]
 
     def _shortlist(self, lane: NDArray[np.intp], distances: NDArray[np.uint16]) -> NDArray[np.intp]:
