@@ -58,7 +58,7 @@ class Director:
         return replace(self._next_line(prompt), seconds_per_word=self.seconds_per_word)
 
     def _next_line(self, prompt: Prompt) -> Say:
-        task = prompt.texts("user")[-1]
+        task = prompt.texts("user")[-1].rpartition("</memory>\n\n")[2]
         if _REVIEW in task:
             scene = _review(task)
         elif job := next((job for job in self.jobs if job.prompt in task), None):

@@ -38,7 +38,7 @@ class Model(ScriptedModel):
     def _answer(self, prompt):
         with self._lock:
             self.prompts.append(prompt)
-            steps = next((steps for text, steps in self._rules if text in prompt.texts("user")[-1]), None)
+            steps = next((steps for text, steps in self._rules if text in asked(prompt)), None)
             if steps:
                 answer = steps[min(prompt.step, len(steps) - 1)]
             else:
@@ -49,6 +49,11 @@ class Model(ScriptedModel):
     def __exit__(self, *exception):
         self.released.set()
         super().__exit__(*exception)
+
+
+def asked(prompt):
+    """The last user message, without the notes that were recalled for it."""
+    return prompt.texts("user")[-1].rpartition("</memory>\n\n")[2]
 
 
 def call(tool, /, **arguments):

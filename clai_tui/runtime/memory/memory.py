@@ -7,15 +7,14 @@ from functools import partial
 from pathlib import Path
 
 import anyio
-from msgspec.structs import replace
 
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.models.memory import DEFAULTS, MemorySettings
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.memory.index import MemoryIndex
 from clai_tui.memory.notes import fact_note, fact_path, without_secrets
-from clai_tui.memory.notes_for_models import recollection
-from clai_tui.memory.records import Hit, Remote
+from clai_tui.memory.notes_for_models import recollection, source_of
+from clai_tui.memory.records import Excluded, Hit, Remote
 from clai_tui.memory.vault import Vault, note_path
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.fleet import Finding
@@ -27,8 +26,8 @@ from clai_tui.providers.endpoint import Endpoint
 from clai_tui.providers.keys import key_of
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.memory.picking import pick
 from clai_tui.runtime.memory.run_notes import RunNotes
-from clai_tui.runtime.memory.sifter import Sifter
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.tools.memory import RecallTool, Remember
@@ -36,7 +35,7 @@ from clai_tui.tools.memory import RecallTool, Remember
 _PATIENCE = 2.0
 """Seconds to wait for the embedding model to load, where nobody waits for a reply to begin."""
 _LONGEST_DELAY = 5
-_SPARE_HITS = 20
+_SPARE_HITS = 10
 log = logging.getLogger(__name__)
 
 
@@ -65,6 +64,7 @@ class Memory(Feature):
             partial(_Folders, config),
             lambda: bool(services.steps.runs),
             self._remote,
+            lambda: partial(without_secrets, masker=services.masker()),
         )
         self.run_notes = RunNotes(services, self.index.touch)
         services.gate.add(Remember(self), RecallTool(self))
@@ -107,18 +107,8 @@ class Memory(Feature):
 
     async def search(self, workspace: str, query: str, limit: int) -> list[Hit]:
         workspaces = await self._reach(workspace)
-        masker, now = self._services.masker(), self.now(workspace)
-        return [
-            replace(
-                hit,
-                title=without_secrets(hit.title, masker),
-                excerpt=without_secrets(hit.excerpt, masker),
-                date=hit.date.astimezone(now.tzinfo),
-            )
-            for hit in await self.index.search(
-                workspaces, without_secrets(query, masker), limit, now, _PATIENCE
-            )
-        ]
+        query = without_secrets(query, self._services.masker())
+        return await self.index.search(workspaces, query, limit, self.now(workspace), _PATIENCE)
 
     async def read(self, workspace: str, source: str) -> Note:
         """`source` may be `WORKSPACE:PATH`, for a note of a pool."""
@@ -170,6 +160,14 @@ class Memory(Feature):
         workspaces, masker = await self._reach(job.workspace), self._services.masker()
         visible = self._store.messages.since_summary(active.run.chat)
         told = {source for message in visible if message.recalled for source in message.recalled.sources}
+        turns = {message.run for message in visible if message.role in ("user", "assistant")}
+        if job.step and job.parent:  # of the steps before it, a step gets what its pipeline says
+            turns.add(job.parent)
+        known = Excluded(
+            paths=told if len(workspaces) == 1 else (),  # in a pool, a path may name several notes
+            runs={run.id for run in self._store.runs.with_tasks(turns)} if turns else (),
+            schedule=job.schedule,  # its own runs always match, and it has the last one's summary
+        )
         hits = await self.index.search(
             workspaces,
             without_secrets(query[:LONGEST_QUERY], masker),
@@ -177,17 +175,12 @@ class Memory(Feature):
             self.now(job.workspace),
             _PATIENCE if job.unattended else 0,
             relevant_only=True,
-            exclude_chat=None if any(message.summary for message in visible) else active.run.chat,
+            excluded=known,
         )
-        if not hits:
+        if not (hits := [hit for hit in hits if source_of(hit, job.workspace) not in told]):
             return []
-        turns = {message.run for message in visible if message.role in ("user", "assistant")}
-        if job.step and job.parent:  # of the steps before it, a step gets what its pipeline says
-            turns.add(job.parent)
-        runs = {run.id for run in self._store.runs.with_tasks(turns)}
         vaults = {name: self._vault(name) for name in workspaces}
-        sifter = Sifter(job.workspace, vaults, told, runs, job.schedule, masker)
-        return await anyio.to_thread.run_sync(sifter.pick, hits, limit, abandon_on_cancel=True)
+        return await anyio.to_thread.run_sync(pick, hits, limit, vaults, masker, abandon_on_cancel=True)
 
     async def _reach(self, workspace: str) -> list[str]:
         """The workspaces whose notes it may recall, once those that are due are written."""

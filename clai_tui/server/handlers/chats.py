@@ -73,9 +73,10 @@ def compact_chat(context: Context, command: chats.CompactChat) -> Run:
     return context.runtime.supervisor.submit(job)
 
 
-def remove_chat(context: Context, command: chats.RemoveChat) -> Chat:
+async def remove_chat(context: Context, command: chats.RemoveChat) -> Chat:
     chat = _find(context, command.chat, command.workspace)
     context.runtime.chats.remove(chat)
+    await context.runtime.memory.run_notes.settle(chat.workspace)
     return chat
 
 

@@ -2,7 +2,6 @@
 
 from msgspec.structs import asdict
 
-from clai_tui.memory.notes import without_secrets
 from clai_tui.memory.records import FOLDER
 from clai_tui.protocol import memory
 from clai_tui.protocol.errors import UsageError
@@ -23,18 +22,7 @@ async def list_notes(context: Context, command: memory.ListNotes) -> NotePage:
     now = feature.now(name)
     await feature.run_notes.settle(name)
     page = await feature.index.notes(name, command.offset, command.limit, now)
-    masker = context.runtime.services.masker()
-    notes = [
-        NoteInfo(
-            workspace=name,
-            path=note.path,
-            title=without_secrets(note.title, masker),
-            date=note.date,
-            excerpt=without_secrets(note.excerpt, masker),
-        )
-        for note in page.notes
-    ]
-    return NotePage(notes, page.total)
+    return NotePage([NoteInfo(workspace=name, **asdict(note)) for note in page.notes], page.total)
 
 
 async def show_note(context: Context, command: memory.ShowNote) -> Note:

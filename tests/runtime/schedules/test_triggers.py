@@ -107,6 +107,19 @@ async def test_a_burst_of_changes_is_one_run_that_is_told_the_files(home, clock,
     assert changes(model) == ["- modified: in/edited.csv", "- added: in/new\\n.csv", "- deleted: old.csv"]
 
 
+async def test_the_notes_of_runs_wake_no_watcher(home, clock, scans):
+    folder = home.workspace(toml=watching(".") + BUILD)
+    async with serving(home, clock) as clai:
+        await scans(clai)
+        await clai.fire("build")
+        await eventually(lambda: list(folder.glob("memory/runs/*.md")))
+        await scans(clai, 4)
+        assert not clai.runs("job")
+        (folder / "memory/todo.md").touch()
+        await scans(clai, 4)
+        assert len(clai.runs("job")) == 1
+
+
 async def test_a_file_that_never_settles_still_fires(home, clock, scans):
     log = home.workspace(toml=watching("log")) / "log"
     async with serving(home, clock) as clai:
