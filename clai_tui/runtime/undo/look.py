@@ -1,9 +1,10 @@
 """One look at a workspace's files: brings the index up to date, and records whose the differences are."""
 
+import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass
 
 from clai_tui.runtime.undo import ignores, limits
@@ -16,6 +17,7 @@ STRAY = "it was changed while none of the run's tools was at work"
 MOVED_IN = "it was moved here from a path that is not covered"
 _READ_AGAIN = b"?"
 _COMMIT_SECONDS = 0.5
+_WHOLE = "has a whole baseline"
 _RULES_CHANGED = "ignore rules changed"
 
 
@@ -32,7 +34,7 @@ class Activity:
 class Look:
     archive: Archive
     folder: str
-    unseen: Container[bytes]
+    unseen: Collection[bytes]
     check_cancelled: Callable[[], None]
     _began: float = 0
     _is_first: bool = False
@@ -43,10 +45,17 @@ class Look:
         if self.archive.fact(_RULES_CHANGED):
             self._update(self._walk(None), in_steps=True)
             self.archive.set_fact(_RULES_CHANGED, 0)
+        if not self.archive.fact(_WHOLE):
+            self.archive.set_fact(_WHOLE, 1)
 
     def close(self, span: Span, activities: Sequence[Activity]) -> None:
+        if not self.archive.fact(_WHOLE):  # every file would pass for new, and an undo would delete it
+            raise OSError(errno.ENOENT, "The copy of the workspace was deleted during the run")
         walk = self._walk(self.archive.skipped_as(IGNORED))
         updates = self._update(walk, in_steps=False)
+        for path in {above for unseen in self.unseen for above in folders_above(unseen)} & updates.keys():
+            if updates[path][0] == Indexed() and updates[path][1].entry.is_folder:
+                del updates[path]  # clai made it, to hold its own files
         strays = {found.path for found in walk.found if _is_stray(found.status, activities)}
         vanished = {kept_by_a_move(was.stamp) for was, _ in updates.values() if was.skipped}
         arrived = {found.path for found in walk.found if kept_by_a_move(stamp_of(found.status)) in vanished}

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import AsyncIterator, Callable, Container
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -31,7 +31,7 @@ class ArchiveError(ClaiError):
 
 class Place(NamedTuple):
     folder: str
-    unseen: Container[bytes]
+    unseen: Collection[bytes]
     """Paths inside it that are not the agents' work."""
 
 

@@ -214,9 +214,33 @@ def test_storage_begins_with_the_first_write_and_goes_with_the_workspace(agent, 
 def test_a_damaged_archive_stops_no_work_and_the_run_says_so(agent, home):
     agent.sh("echo 1 > file")
     (archive,) = (home.paths.state / "undo").glob("*.db")
-    archive.write_bytes(b"damaged" * 1000)
+    (home.root / "damaged").write_bytes(b"damaged" * 1000)
+    (home.root / "damaged").replace(archive)
     assert agent.sh("echo 2 > file; cat file").strip() == "2"
     assert "cannot be undone" in agent.run.notices[0] and str(archive) in agent.run.notices[0]
     archive.unlink()
     agent.sh("echo 3 > file")
     assert changed(home, agent.run) == {"file": "modified"}
+
+
+def test_a_schedules_command_can_be_undone_after_its_workspace_is_renamed(home):
+    home.workspace(toml='[agent]\nshell = "full"\n[schedules.s]\nevery = "1d"\ncommand = "echo > made"\n')
+    run = home.wait(home.start().call(commands.FireSchedule("work", "s")))
+    home.clai("rename", "work", "other")
+    assert home.call(UndoRun(run.id)).restored == ("made",)
+    assert not (home.paths.workspaces / "other/made").exists()
+
+
+def test_the_copy_is_made_while_the_model_answers(agent, home, model):
+    fill(agent.folder, {"file": os.urandom(200_000)})
+    model.reply(model.hang())
+    home.start().begin()
+    until(lambda: any(f.stat().st_size > 200_000 for f in home.paths.state.glob("undo/*.db")), "the copy")
+
+
+def test_losing_the_copy_during_a_run_makes_no_file_pass_for_new(agent, home, model):
+    fill(agent.folder, {"mine": "1"})
+    model.on("go", bash("echo > made"), lambda prompt: shutil.rmtree(home.paths.state / "undo") or "done")
+    undone = home.call(UndoRun(home.start().run().id))
+    assert "deleted during the run" in undone.warnings[0]
+    assert tree(agent.folder).keys() == {"mine", "made"}
