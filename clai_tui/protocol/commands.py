@@ -169,12 +169,14 @@ class AddTeammate(Command[None], frozen=True):
 
 
 class ListFiles(Command[list[fleet.FileEntry]], frozen=True):
-    """One level of a workspace's folder."""
+    """One level of a workspace's folder, folders first: all of it, or `limit` entries from `offset`."""
 
     access = "read"
 
     workspace: str
     folder: str = ""
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    limit: Limit | None = None
 
 
 class PreviewFile(Command[fleet.FilePreview], frozen=True):

@@ -1,9 +1,10 @@
 """What every handler is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clai_tui.protocol.api import Token
 from clai_tui.runtime.runtime import Runtime
+from clai_tui.server.artifact_server import ArtifactServer
 from clai_tui.server.lifecycle import Lifecycle
 from clai_tui.server.listener import Listener
 from clai_tui.server.tally import Tally
@@ -19,6 +20,7 @@ class Context:
     tally: Tally
     token: Token | None = None
     """The caller's. None is the operator, on the Unix socket."""
+    artifacts: ArtifactServer = field(default_factory=ArtifactServer)
 
     def check_workspace(self, name: str | None) -> None:
         """A misspelt name is an error, not an empty list. Without a name, look for new folders."""

@@ -89,7 +89,7 @@ async def _serve_api(runtime: Runtime) -> str | None:
     context = Context(runtime, lifecycle, Tokens(runtime.journal), Listener(runtime.services), Tally())
     runtime.journal.listeners.append(context.tally.hear)
     context.listener.build_app = partial(build_public_api, context)
-    runtime.services.features.append(context.listener)
+    runtime.services.features.extend((context.listener, context.artifacts))
     with _listen(runtime.paths) as listener:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_stop_on_signal, lifecycle)

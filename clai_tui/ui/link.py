@@ -8,8 +8,10 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 from textual.app import App
 from textual.dom import DOMNode
 from textual.signal import Signal
@@ -18,10 +20,11 @@ from clai_tui.client.connection import Client
 from clai_tui.client.fleet_view import FleetView
 from clai_tui.client.follower import Follower
 from clai_tui.client.launch import Stopped, reconnect
-from clai_tui.protocol.commands import Command, FollowFleet, Subscription
+from clai_tui.config.models.ui import UiSettings
+from clai_tui.protocol.commands import Command, FollowFleet, GetSettings, SettingsFile, Subscription
 from clai_tui.protocol.errors import ClaiError
-from clai_tui.protocol.events import Alerted, Event
-from clai_tui.protocol.plain_text import one_line
+from clai_tui.protocol.events import Alerted, Event, FleetSnapshot
+from clai_tui.protocol.plain_text import count, one_line, printable
 from clai_tui.ui.wording import Clock
 
 R = TypeVar("R")
@@ -51,6 +54,7 @@ class Link:
         self.client = client
         self.clock = clock
         self.fleet = FleetView()
+        self.ui = UiSettings()
         self.lost: ClaiError | None = None
         self.changed: Signal[None] = Signal(app, "fleet")
         self._next_revival = 0.0
@@ -87,6 +91,28 @@ class Link:
     def tell(self, text: str, *, failed: bool = False) -> None:
         self.app.notify(one_line(text, 600), severity="error" if failed else "information", markup=False)
 
+    async def read_ui(self) -> None:
+        """Bring `ui` up to date. A broken config.toml leaves it as it was."""
+        with suppress(ClaiError, msgspec.ValidationError):
+            config = await self.call(GetSettings(SettingsFile("config")))
+            if self.ui != (ui := msgspec.convert((config or {}).get("ui", {}), UiSettings)):
+                self.ui = ui
+                self.changed.publish(None)
+
+    def copy(self, text: str) -> None:
+        """No terminal confirms it, hence "sent". Control characters go: it may be pasted in a shell."""
+        from clai_tui.ui.terminal import fill_tmux_buffer
+
+        self.app.copy_to_clipboard(text := printable(text))
+        self.attempt(partial(in_thread, partial(fill_tmux_buffer, text)))
+        self.tell(f"Sent {count(len(text), 'character')} to the clipboard.")
+
+    async def edit(self, what: str | Path) -> str:
+        """Suspend the UI for $EDITOR, on a text or a local file. Returns the text, or raises `ClaiError`."""
+        from clai_tui.ui.terminal import edit_path, edit_text
+
+        return edit_path(self.app, what) if isinstance(what, Path) else edit_text(self.app, what)
+
     def follow(
         self,
         subscription: Subscription,
@@ -104,6 +130,8 @@ class Link:
             self.tell("Reconnected to the runtime.")
         for event in batch:
             self.fleet.apply(event)
+        if any(isinstance(event, FleetSnapshot) for event in batch):
+            self.attempt(self.read_ui)
         if alerts := [event for event in batch if isinstance(event, Alerted)]:
             self.app.bell()
             focus = self.app.focused or self.app.screen

@@ -4,7 +4,7 @@ import json
 import queue
 from datetime import UTC, datetime, timedelta
 
-from clai_tui.protocol import commands, events, fleet
+from clai_tui.protocol import artifacts, commands, events, fleet, memory, tasks
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import Message, Text, Thinking, ToolCall, ToolResult
 from clai_tui.protocol.runs import Report, Run, Usage
@@ -161,8 +161,11 @@ REPLIES = {
             last_outcome="alert",
         )
     ],
-    commands.ListFiles: [fleet.FileEntry("errors.md", False, 1400, NOW)],
-    commands.PreviewFile: fleet.FilePreview("errors.md", 1400, REPLY, False),
+    artifacts.BrowseFiles: artifacts.FileRows([fleet.FileEntry("errors.md", False, 1400, NOW)], 0, 1),
+    artifacts.ViewFile: artifacts.FileView(path="errors.md", size=1400, kind="markdown", text=REPLY),
+    memory.ListNotes: memory.NotePage([], 0),
+    memory.GetIndexStatus: memory.IndexStatus("idle", ""),
+    tasks.ListTasks: [],
     commands.PreviewSchedule: fleet.SchedulePreview("Every 15 minutes", [minutes(15).isoformat()]),
 }
 

@@ -87,7 +87,7 @@ async def test_a_schedule_is_fired_paused_replied_to_and_removed(home, model):
     home.workspace(toml='[schedules.nightly]\nevery = "1d"\nprompt = "Count the sheep."')
     model.reply("Nine sheep.", "Yes, nine.", "Quite.", "Fresh.")
     async with open_ui(home.start()) as ui:
-        await ui.press("d", "left", "left")
+        await ui.press("d", "left", "left", "left")
         await ui.sees("Every day")
         await ui.press("R", "p")
         await ui.sees("Nine sheep.", "paused", "✓ ok")

@@ -19,7 +19,7 @@ SCENES = {
     "chat_small": (SMALL, [("enter", "Report: alert")]),
     "chat_expanded": (MEDIUM, [("enter", "Report: alert"), ("tab up up enter", "3 /api/cart 502")]),
     "chat_request": (SMALL, [("right right enter", "Nothing has run here"), ("ctrl+o", "y approve")]),
-    "drawer_schedules": (MEDIUM, [("", "Report: alert"), ("d left left", "Every 15 minutes")]),
+    "drawer_schedules": (MEDIUM, [("", "Report: alert"), ("d left left left", "Every 15 minutes")]),
     "drawer_preview": (SMALL, [("d left", "errors.md"), ("enter", "5xx errors since")]),
     "inbox": (SMALL, [("i", "ask: git push"), ("enter", "y approve")]),
     "schedule_form": (SMALL, [("s", "Add a schedule"), ("a enter 1 5 m", "Next: Tue")]),

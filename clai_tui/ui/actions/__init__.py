@@ -13,6 +13,7 @@ ACTIONS: dict[str, list[Action]] = {
 
 _KEY_NAMES = {
     "question_mark": "?",
+    "slash": "/",
     "escape": "esc",
     "up": "↑",
     "down": "↓",

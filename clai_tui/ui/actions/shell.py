@@ -32,6 +32,10 @@ ACTIONS = {
         Action("cursor_up", "up,k", "", "Row above"),
         Action("cursor_down", "down,j", "", "Row below"),
     ],
+    "Confirming": [
+        Action("answer(True)", "y", "yes", "Yes"),
+        Action("answer(False)", "n", "no", "No"),
+    ],
     "Windows": [
         Action("close", "escape,q,ctrl+c", "close", "Close"),
         Action("app.help", "question_mark,f1", "help", "Show the keys"),

@@ -1,1 +1,1 @@
-"""What a workspace has: agents, tasks, runs, schedules and files."""
+"""What a workspace has: agents, tasks, runs, schedules, memories and artifacts."""

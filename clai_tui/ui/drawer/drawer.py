@@ -1,201 +1,160 @@
-"""The drawer: one list at a time, read again when the workspace's card changes."""
+"""The drawer: one tab at a time, read again when the workspace's card changes."""
 
 import asyncio
+import time
 from collections.abc import Callable
-from functools import partial
-from pathlib import PurePosixPath
-from typing import Any, ClassVar
+from contextlib import suppress
+from typing import ClassVar
 
 from rich.text import Text
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
+from textual.widget import Widget
 from textual.widgets import Static
 
-from clai_tui.protocol import commands
-from clai_tui.protocol.errors import ClaiError
-from clai_tui.protocol.fleet import FileEntry, ScheduleInfo
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import bindings
-from clai_tui.ui.chat.transcript import RunWindow
-from clai_tui.ui.drawer.preview import PreviewWindow
-from clai_tui.ui.drawer.tabs import Item, condensed, is_paused, key_of, row, tabs
+from clai_tui.ui.drawer.agents import AgentsTab
+from clai_tui.ui.drawer.artifacts import ArtifactsTab
+from clai_tui.ui.drawer.memories import MemoriesTab
+from clai_tui.ui.drawer.runs import RunsTab, TasksTab
+from clai_tui.ui.drawer.schedules import SchedulesTab
+from clai_tui.ui.drawer.tab import Tab
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import line, passage
-from clai_tui.ui.rows import Rows
+from clai_tui.ui.look import line
 
-_RECHECK_SECONDS = 2
+_RECHECK_SECONDS, _UNWATCHED_SECONDS = 2, 15
+_REST_PER_SECOND_OF_WORK = 20
 
 
 class Drawer(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = bindings("Drawer")
-    DEFAULT_CSS = """
-    Drawer > #tabs { height: 2; }
-    Drawer > #note { padding: 0 1; }
-    """
+    DEFAULT_CSS = "Drawer > #tabs { height: 2; text-wrap: nowrap; }"
 
     def __init__(self, link: Link, reply_to: Callable[[Run], None]) -> None:
         super().__init__(classes="pane")
         self._link = link
-        self._reply_to = reply_to
-        self._tabs = tabs()
-        self._tab = self._tabs[0]
-        self._workspace: str | None = None
-        self._folder = ""
-        self._items: dict[str, Item] = {}
-        self._card: object = None
         self._stale = asyncio.Event()
+        self._tabs: dict[str, Tab] = {
+            "agents": AgentsTab(link, self._stale),
+            "tasks": TasksTab(link, self._stale),
+            "runs": RunsTab(link, self._stale, reply_to),
+            "schedules": SchedulesTab(link, self._stale),
+            "memories": MemoriesTab(link, self._stale),
+            "artifacts": ArtifactsTab(link, self._stale),
+        }
+        self._chosen: str | None = None
+        self._current = ""
+        self._workspace: str | None = None
+        self._card: object = None
         self._bar = Static(id="tabs")
-        self._note = Static(id="note")
-        self.rows = Rows()
+        self._ends: dict[str, int] = {}
+        for tab in self._tabs.values():
+            tab.display = False
+
+    @property
+    def _names(self) -> list[str]:
+        return [*dict.fromkeys(self._link.ui.drawer_tabs)]
+
+    @property
+    def _name_wanted(self) -> str:
+        names = self._names
+        return next(name for name in (self._chosen, self._link.ui.drawer_tab, *names) if name in names)
+
+    @property
+    def tab(self) -> Tab:
+        return self._tabs[self._current or self._name_wanted]
+
+    @property
+    def rows(self) -> Widget:
+        """What takes the focus."""
+        return self.tab.rows
 
     def compose(self) -> ComposeResult:
-        yield from (self._bar, self._note, self.rows)
+        yield from (self._bar, *self._tabs.values())
 
     def on_mount(self) -> None:
         self._link.changed.subscribe(self, self._fleet_changed)
+        self._arrange()
         self.run_worker(self._keep_fresh())
-        self.set_interval(_RECHECK_SECONDS, self._recheck)
-
-    def _recheck(self) -> None:
-        """Files, edits by hand and a helper's progress change no card."""
-        if not self._items or not all(isinstance(i, Run) and i.finished for i in self._items.values()):
-            self._stale.set()
 
     def show(self, workspace: str | None) -> None:
         self.display = workspace is not None
-        if workspace != self._workspace:
-            self._workspace = workspace
-            self._open("")
+        if workspace and workspace != self._workspace:
+            self.border_title = line(workspace)
+            self.tab.enter(workspace)
+        self._workspace = workspace
+
+    def open_tab(self, name: str) -> None:
+        self._chosen = name
+        self._arrange()
 
     def _fleet_changed(self, _: None) -> None:
+        self._arrange()
         if self._card != (card := self._link.fleet.cards.get(self._workspace or "")):
             self._card = card
             self._stale.set()
 
-    def _open(self, folder: str) -> None:
-        self._folder = folder
-        self.border_title = line("/".join(filter(None, (self._workspace, folder))))
-        names = ((f" {tab.title} ", "badge" if tab is self._tab else "muted") for tab in self._tabs)
-        self._bar.update(Text.assemble(" ", *names))
-        self._list([], Text())
-        self._stale.set()
+    @on(events.Resize)
+    def _arrange(self) -> None:
+        if self._current != self._name_wanted:
+            before, focused = self.tab, self.has_focus_within
+            self._current = self._name_wanted
+            self.tab.display = True
+            if focused:
+                self.screen.set_focus(self.rows)
+            before.display = before is self.tab
+            if self._workspace:
+                self.tab.enter(self._workspace)
+        if (bar := self._draw_bar()) != self._bar.content:
+            self._bar.update(bar)
+
+    def _draw_bar(self) -> Text:
+        titles = {name: name.capitalize() for name in self._names}
+        needed = sum(len(title) + 1 for title in titles.values()) + 1
+        if needed > self.size.width and "schedules" in titles:
+            titles["schedules"] = "Sched"
+        gap = "  " if needed + len(titles) <= self.size.width else " "
+        bar, self._ends = Text(f" {gap.join(titles.values())} ", "muted"), {}
+        for name, title in titles.items():
+            start = bar.plain.index(title)
+            self._ends[name] = start + len(title) + 1
+            if name == self._current:
+                bar.stylize("badge", start - 1, self._ends[name])
+        return Text.assemble(bar)
 
     async def _keep_fresh(self) -> None:
-        while await self._stale.wait():
+        """Files, edits by hand and a helper's progress change no card, so they are polled for."""
+        while True:
             self._stale.clear()
-            wanted = (self._workspace, self._tab, self._folder)
+            started, pause = time.monotonic(), None
             if self._workspace and not self._link.lost:
-                try:
-                    items = condensed(await self._link.call(self._tab.listing(self._workspace, self._folder)))
-                    note = Text() if items else self._tab.empty
-                except ClaiError as error:
-                    items, note = [], passage(str(error), "error")
-                if wanted == (self._workspace, self._tab, self._folder):
-                    self._list(items, note)
-
-    def _list(self, items: list[Item], note: Text) -> None:
-        if note != self._note.content:
-            self._note.update(note)
-            self._note.display = bool(note)
-        known, self._items = self._items, {key_of(item): item for item in items}
-        if known != self._items:
-            self._draw_rows()
-            self.refresh_bindings()
-
-    @on(events.Resize)
-    def _draw_rows(self) -> None:
-        width = max(self.size.width - 3, 20)
-        self.rows.show({key: row(item, width, self._link.clock) for key, item in self._items.items()})
+                if self.screen.is_current:
+                    await self.tab.reload()
+                if self.tab.changes_by_itself or not self.screen.is_current:
+                    rest = _REST_PER_SECOND_OF_WORK * (time.monotonic() - started)
+                    pause = max(_RECHECK_SECONDS if self._watched else _UNWATCHED_SECONDS, rest)
+            elif self._workspace:
+                pause = _RECHECK_SECONDS
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stale.wait(), pause)
 
     @property
-    def _selected(self) -> Item | None:
-        return self._items.get(self.rows.selected or "")
+    def _watched(self) -> bool:
+        card = self._link.fleet.cards.get(self._workspace or "")
+        return self.has_focus_within or bool(card and card.active_runs)
 
-    @on(Rows.OptionHighlighted)
-    def _highlighted(self) -> None:
-        self.refresh_bindings()
-
-    @on(Rows.OptionSelected)
-    def _enter(self) -> None:
-        match self._selected:
-            case Run() as run:
-                self.app.push_screen(RunWindow(self._link, run))
-            case FileEntry(path, is_folder=True):
-                self._open(path)
-            case FileEntry(path):
-                self._link.attempt(partial(self._preview, path))
-            case ScheduleInfo() as schedule:
-                self._link.attempt(partial(self._open_last_run, schedule))
-
-    async def _preview(self, path: str) -> None:
-        file = await self._link.call(commands.PreviewFile(self._workspace or "", path))
-        self.app.push_screen(PreviewWindow(file))
-
-    async def _open_last_run(self, schedule: ScheduleInfo) -> None:
-        if runs := await self._link.call(commands.ListRuns(schedule.workspace, schedule.name, limit=1)):
-            self.app.push_screen(RunWindow(self._link, runs[0]))
-        else:
-            self._link.tell(f"{schedule.name} has not run yet.")
-
-    def _send(self, command: commands.Command[Any]) -> None:
-        async def work() -> None:
-            await self._link.call(command)
-            self._stale.set()
-
-        self._link.attempt(work)
+    def on_descendant_focus(self) -> None:
+        self._link.attempt(self._link.read_ui, self)
+        self._stale.set()
 
     @on(events.Click, "#tabs")
     def _tab_clicked(self, event: events.Click) -> None:
-        end = 1
-        for tab in self._tabs:
-            if event.x < (end := end + len(tab.title) + 2):
-                self._tab = tab
-                self._open("")
-                break
+        self.open_tab(next((name for name, end in self._ends.items() if event.x < end), self._current))
         self.screen.set_focus(self.rows)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        item = self._selected
-        match action:
-            case "run_now" | "pause" | "remove_schedule":
-                return isinstance(item, ScheduleInfo)
-            case "reply":
-                return isinstance(item, Run) and not item.parent
-            case "cancel_run":
-                return isinstance(item, Run) and not item.finished
-            case "folder_up":
-                return bool(self._folder)
-        return True
-
     def action_next_tab(self, step: int) -> None:
-        self._tab = self._tabs[(self._tabs.index(self._tab) + step) % len(self._tabs)]
-        self._open("")
-
-    def action_folder_up(self) -> None:
-        self._open("/".join(PurePosixPath(self._folder).parts[:-1]))
-
-    def action_run_now(self) -> None:
-        if isinstance(schedule := self._selected, ScheduleInfo):
-            self._link.send(
-                commands.FireSchedule(schedule.workspace, schedule.name), f"Fired {schedule.name}."
-            )
-
-    def action_pause(self) -> None:
-        if isinstance(schedule := self._selected, ScheduleInfo):
-            self._send(commands.PauseSchedules(not is_paused(schedule), schedule.workspace, schedule.name))
-
-    def action_remove_schedule(self) -> None:
-        from clai_tui.ui.settings.schedule import remove_schedule
-
-        if isinstance(schedule := self._selected, ScheduleInfo):
-            self._link.attempt(partial(remove_schedule, self._link, schedule.workspace, schedule.name))
-
-    def action_reply(self) -> None:
-        if isinstance(run := self._selected, Run):
-            self._reply_to(run)
-
-    def action_cancel_run(self) -> None:
-        if isinstance(run := self._selected, Run):
-            self._send(commands.CancelRun(run.id))
+        names = self._names
+        self.open_tab(names[(names.index(self._name_wanted) + step) % len(names)])

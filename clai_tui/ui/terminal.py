@@ -1,0 +1,53 @@
+"""What the UI asks of the terminal around it: the clipboard, and room for an editor."""
+
+import os
+import shlex
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from textual.app import App, SuspendNotSupported
+
+from clai_tui.protocol.errors import UsageError
+
+_TMUX_SECONDS = 5
+
+
+def fill_tmux_buffer(text: str) -> None:
+    """By default tmux ignores a program's OSC 52. With `-w` it sends its own to the outer terminal."""
+    if os.environ.get("TMUX"):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            for options in (["-w"], []):  # `-w` came with tmux 3.2
+                command = ["tmux", "load-buffer", *options, "-"]
+                done = subprocess.run(
+                    command, input=text.encode(), capture_output=True, timeout=_TMUX_SECONDS
+                )
+                if not done.returncode:
+                    return
+
+
+def edit_text(app: App[Any], text: str) -> str:
+    with TemporaryDirectory(prefix="clai-edit-") as folder:
+        (file := Path(folder, "message.md")).write_text(text, encoding="utf-8")
+        return edit_path(app, file)
+
+
+def edit_path(app: App[Any], file: Path) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        with app.suspend():
+            code = _run(editor, file)
+    except SuspendNotSupported:  # there is no terminal to give up
+        code = _run(editor, file)
+    if code in (126, 127):
+        raise UsageError(f'Cannot run the editor "{editor}". Set $EDITOR.')
+    if code:
+        raise UsageError(f'"{editor}" ended with an error, so the edit is abandoned.')
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+
+
+def _run(editor: str, file: Path) -> int:
+    """Through the shell, as git does: the variable may hold options."""
+    return subprocess.run(f"{editor} {shlex.quote(str(file.absolute()))}", shell=True).returncode
