@@ -8,11 +8,14 @@ import click
 from clai_tui.cli.grants import absolute
 from clai_tui.cli.inbox import operator
 from clai_tui.cli.options import json_option
-from clai_tui.cli.output import examples, print_json, result, say, table
-from clai_tui.cli.session import UNSANDBOXED, connect, mention_problems
+from clai_tui.cli.output import examples, out, print_json, result, say, table
+from clai_tui.cli.session import UNSANDBOXED, connect, mention_problems, mention_switches
 from clai_tui.cli.wording import money, relative, request_card
 from clai_tui.client.connection import Client
+from clai_tui.config.presets import CLI_PRESETS
 from clai_tui.protocol import commands
+from clai_tui.protocol.coding_clis import FindCodingClis
+from clai_tui.protocol.library import ListTemplates, WorkspaceTemplate
 from clai_tui.protocol.plain_text import count
 
 
@@ -20,6 +23,7 @@ from clai_tui.protocol.plain_text import count
     epilog=examples(
         'clai new web --read /var/log/nginx --instructions "Keep the web servers healthy."',
         "clai new shop --dir ~/src/shop",
+        "clai new nginx --template log-watch --set logs=/var/log/nginx",
     )
 )
 @click.argument("name")
@@ -34,6 +38,8 @@ from clai_tui.protocol.plain_text import count
 @click.option("--instructions", help="What the main agent is for.")
 @click.option("--read", multiple=True, metavar="PATH", help="Let the main agent read this. Repeatable.")
 @click.option("--write", multiple=True, metavar="PATH", help="Let the main agent change this. Repeatable.")
+@click.option("-t", "--template", metavar="NAME", help="Start from this; `clai templates` lists them.")
+@click.option("--set", "answers", multiple=True, metavar="KEY=VALUE", help="Answer the template. Repeatable.")
 @json_option
 def new(
     name: str,
@@ -43,18 +49,52 @@ def new(
     instructions: str | None,
     read: tuple[str, ...],
     write: tuple[str, ...],
+    template: str | None,
+    answers: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Make a workspace, or adopt a folder as one."""
     folder = folder and os.path.abspath(os.path.expanduser(folder))
     grants = tuple(map(absolute, read)), tuple(map(absolute, write))
     client = connect()
-    card = client.call(commands.CreateWorkspace(name, folder, title, model, instructions, *grants))
-    if folder and _confirm_policy(client, name):
+    given = dict(map(key_and_value, answers))
+    offered = client.call(ListTemplates()).workspaces if template else []
+    if chosen := next((each for each in offered if each.name == template), None):
+        given = _completed(chosen, given)
+    card = client.call(
+        commands.CreateWorkspace(name, folder, title, model, instructions, *grants, template, given)
+    )
+    if chosen:
+        say(f"{_pace(chosen)} `clai schedule list -w {name}` shows its next run.")
+        mention_switches(client)
+    if folder and confirm_policy(client, name):
         card = next(each for each in client.call(commands.ListWorkspaces()) if each.name == name)
     if card.state == "broken":
         say(card.headline, "red")
     result(as_json, card, f"{'Adopted' if folder else 'Created'} {card.name}: {card.folder}")
+    if not (model or as_json):
+        _offer_coding_clis(client)
+
+
+def _offer_coding_clis(client: Client) -> None:
+    kinds = {provider.kind for provider in client.call(commands.ListProviders())}
+    if unused := [o.preset for o in client.call(FindCodingClis()) if CLI_PRESETS[o.preset] not in kinds]:
+        say(f"Installed coding CLIs can be its agents ({', '.join(unused)}): clai provider add {unused[0]}")
+
+
+@click.command(epilog=examples("clai new shop --template repo-review --set repo=~/src/shop"))
+@json_option
+def templates(as_json: bool) -> None:
+    """List the templates for `clai new`, and what each asks for."""
+    offered = connect().call(ListTemplates()).workspaces
+    if as_json:
+        print_json(offered)
+        return
+    for template in offered:
+        out(f"{template.name}\n  {template.description}\n  {_pace(template)}")
+        for question in template.asks:
+            default = "" if question.default is None else f" (default: {question.default})"
+            out(f"  --set {question.key + '=...':13}{question.text}{default}")
 
 
 @click.command()
@@ -121,7 +161,28 @@ def rm(name: str, yes: bool, as_json: bool) -> None:
     result(as_json, {"workspace": name, "files": files}, f"Removed {name}. Its files are in {files}")
 
 
-def _confirm_policy(client: Client, workspace: str) -> bool:
+def key_and_value(typed: str) -> tuple[str, str]:
+    key, equals, value = typed.partition("=")
+    if not equals:
+        raise click.UsageError(f'Write KEY=VALUE, not "{typed}".')
+    return key.strip(), value
+
+
+def _pace(template: WorkspaceTemplate) -> str:
+    return f"Runs: {template.runs}. It asks before spending over ${template.day_usd:.2f} a day."
+
+
+def _completed(template: WorkspaceTemplate, given: dict[str, str]) -> dict[str, str]:
+    answers = dict(given)
+    for question in template.asks:
+        if question.key not in answers and sys.stdin.isatty():
+            answers[question.key] = click.prompt(question.text, question.default, err=True)
+        if question.kind == "path" and answers.get(question.key):
+            answers[question.key] = os.path.abspath(os.path.expanduser(answers[question.key]))
+    return answers
+
+
+def confirm_policy(client: Client, workspace: str) -> bool:
     """Show the rights that the folder's own settings ask for. True if the person granted them."""
     confirmed = False
     for request in client.call(commands.ListRequests(workspace)):

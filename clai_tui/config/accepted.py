@@ -20,11 +20,21 @@ _TABLES_THAT_GRANT = ("team", "schedules")
 """An entry in one of these is a grant by being there."""
 
 
+class HeldAgent(Struct, frozen=True):
+    """An imported library agent, whose file lacks its rights until they are confirmed."""
+
+    name: str
+    tamed: str
+    whole: str
+    grants: tuple[str, ...]
+
+
 class Record(Struct, frozen=True):
     folder: str
     text: str
     doubted: bool = False
     """The file has waited for confirmation since. Leaving git's index does not end the wait."""
+    held: tuple[HeldAgent, ...] = ()
 
 
 class Records:
@@ -37,8 +47,10 @@ class Records:
             return record if record.folder == ascii(str(folder)) else None
         return None
 
-    def save(self, name: str, folder: Path, text: str, doubted: bool, durable: bool) -> None:
-        record = Record(ascii(str(folder)), text, doubted)
+    def save(
+        self, name: str, folder: Path, text: str, doubted: bool, durable: bool, held: Sequence[HeldAgent] = ()
+    ) -> None:
+        record = Record(ascii(str(folder)), text, doubted, tuple(held))
         replace_file(self._folder / name, msgspec.json.encode(record), durable=durable)
 
     def names(self) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from clai_tui.config.cross_checks import Providers, agent_mistakes
+from clai_tui.config.cross_checks import Home, agent_mistakes
 from clai_tui.config.documents import Document
 from clai_tui.config.errors import ConfigError, suggestion
 from clai_tui.config.mistakes import Mistake
@@ -53,23 +53,23 @@ class Library:
     def last_valid(self, names: Iterable[str]) -> dict[str, AgentSettings]:
         return {name: document.settings for name in names if (document := self.file(name).document)}
 
-    def errors(self, name: str, providers: Providers) -> list[ConfigError]:
+    def errors(self, name: str, home: Home) -> list[ConfigError]:
         file = self.file(name)
         if file.errors or not file.document:
             return file.errors
-        return file.document.errors(self.mistakes(name, file.document, providers))
+        return file.document.errors(self.mistakes(name, file.document, home))
 
-    def mistakes(self, name: str, agent: Document[AgentSettings], providers: Providers) -> Iterator[Mistake]:
-        yield from agent_mistakes(agent.settings, providers)
+    def mistakes(self, name: str, agent: Document[AgentSettings], home: Home) -> Iterator[Mistake]:
+        yield from agent_mistakes(agent.settings, home)
         for position, helper in enumerate(agent.settings.delegates or ()):
             if helper != name and not (is_name(helper) and self.file(helper).document):
                 yield ("delegates", position), f"delegates: {self._missing(helper)}"
 
-    def team_errors(self, workspace: Document[WorkspaceSettings], providers: Providers) -> list[ConfigError]:
+    def team_errors(self, workspace: Document[WorkspaceSettings], home: Home) -> list[ConfigError]:
         errors = []
         for name in teammates(workspace.settings):
             if self.file(name).document or self.file(name).errors:
-                errors += self.errors(name, providers)
+                errors += self.errors(name, home)
             else:
                 errors += workspace.errors([(("team", name), f"team.{name}: {self._missing(name)}")])
         return errors

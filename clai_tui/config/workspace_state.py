@@ -4,7 +4,8 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from clai_tui.config.accepted import Records
+from clai_tui.config.accepted import HeldAgent, Records
+from clai_tui.config.disk import read_if_present, replace_file
 from clai_tui.config.documents import Document, parse
 from clai_tui.config.errors import ConfigError
 from clai_tui.config.library import teammates
@@ -31,9 +32,10 @@ class WorkspaceState:
         self._records = records
         self._read_only = read_only
         self._doubted = False
+        self._held: tuple[HeldAgent, ...] = ()
         path = paths.workspace_file(name)
         if record := records.load(name, self.folder):
-            self._doubted = record.doubted
+            self._doubted, self._held = record.doubted, record.held
             with suppress(ConfigError):
                 self.accepted = parse(path, record.text, WorkspaceSettings)
         self.file = WatchedFile(path, WorkspaceSettings, widening, self.accepted)
@@ -60,7 +62,7 @@ class WorkspaceState:
     def waiting_grants(self) -> tuple[str, ...]:
         """What the file grants that only a person can put into effect."""
         old, new = self.baseline.settings, self.written.settings
-        grants = widening(old, new)
+        grants = widening(old, new) + tuple(grant for agent in self._held for grant in agent.grants)
         if grants or self._doubted or self.accepted is None:
             grants += steering(old, new)
         if grants and (self._doubted or comes_from_elsewhere(self._paths, self.name, self.place)):
@@ -81,11 +83,25 @@ class WorkspaceState:
             self.accepted, self._doubted = document, doubted
 
     def accept(self, document: Document[WorkspaceSettings], doubted: bool = False) -> None:
+        if self._held and not doubted:
+            self._release_held()
         if not self._read_only and (document.text, doubted) != (self.baseline.text, self._doubted):
             # Losing a first record costs at most a question; syncing each would slow a large fleet's start.
             durable = self.accepted is not None
-            self._records.save(self.name, self.folder, document.text, doubted, durable)
+            self._records.save(self.name, self.folder, document.text, doubted, durable, self._held)
         self.accepted, self._doubted = document, doubted
+
+    def copy_record(self, name: str, folder: Path) -> None:
+        """For the same workspace under another name."""
+        if self.accepted:
+            self._records.save(name, folder, self.accepted.text, self._doubted, True, self._held)
+
+    def _release_held(self) -> None:
+        for agent in self._held:
+            file = self._paths.agent_file(agent.name)
+            if read_if_present(file) == agent.tamed.encode():  # the operator's own edit stays
+                replace_file(file, agent.whole.encode())
+        self._held = ()
 
     def _defaults(self) -> Document[WorkspaceSettings]:
         return Document(self.file.path, "", WorkspaceSettings())

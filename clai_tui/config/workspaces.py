@@ -1,56 +1,62 @@
-"""Making, adopting and removing workspaces, and adding teammates."""
+"""Making, adopting, renaming and removing workspaces."""
 
 import os
 import shutil
-import time
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
 
 from clai_tui.config.disk import replace_file
+from clai_tui.config.documents import parse
 from clai_tui.config.editing import edited, refuse_keys
-from clai_tui.config.errors import suggestion
+from clai_tui.config.library import teammates
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.models.workspace import WorkspaceSettings
 from clai_tui.config.names import check_name as check_name
+from clai_tui.config.paths import SETTINGS_FOLDER, Paths
 from clai_tui.config.places import adoption_problem
 from clai_tui.config.saving import validated
-from clai_tui.config.templates import agent_templates, workspace_template
+from clai_tui.config.teams import add_to_library
+from clai_tui.config.templates import workspace_template
+from clai_tui.config.templates.workspaces import answered, template_document
+from clai_tui.config.trash import place_in_trash
 from clai_tui.config.watched_file import WatchedFile
-from clai_tui.protocol.commands import AddTeammate, Change, CreateWorkspace, SettingsFile
-from clai_tui.protocol.errors import ClaiError, NotFound, UsageError
-from clai_tui.protocol.runs import MAIN_AGENT
+from clai_tui.protocol.commands import Change, CreateWorkspace, SettingsFile
+from clai_tui.protocol.errors import ClaiError, UsageError
+
+ARRIVING = ".arriving-"
+"""Before the name of a workspace, the hidden folder in which a fork or an import puts it together."""
+
+
+def check_free(paths: Paths, name: str) -> None:
+    check_name(name, "workspace")
+    if os.path.lexists(paths.workspaces / name):
+        raise UsageError(f'there is already a workspace "{name}"')
+    if os.path.lexists(paths.workspaces / (ARRIVING + name)):
+        raise UsageError(f'a workspace "{name}" is being forked or imported')
 
 
 def create(config: LiveConfig, command: CreateWorkspace) -> None:
-    check_name(command.name, "workspace")
-    entry = config.paths.workspaces / command.name
-    if os.path.lexists(entry):
-        raise UsageError(f'there is already a workspace "{command.name}"')
+    check_free(config.paths, command.name)
+    folder = None if command.folder is None else _adoptable(config, command.folder)
     file, changes = SettingsFile("workspace", command.name), _first_settings(command)
     refuse_keys(changes, config.secret_values())
     config.sync([command.name])
     unwritten = WatchedFile(config.paths.workspace_file(command.name), WorkspaceSettings)
-    validated(config, file, unwritten, edited(unwritten.path, workspace_template(), changes))
-    folder = None if command.folder is None else _adoptable(config, command.folder)
+    if command.answers and not command.template:
+        raise UsageError("answers are for a template; name one")
+    text = _from_template(config, command, folder) if command.template else workspace_template()
+    document = parse(unwritten.path, text, WorkspaceSettings)
+    added = [n for n in teammates(document.settings) if not os.path.lexists(config.paths.agent_file(n))]
     try:
-        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if folder:
-            entry.symlink_to(folder, target_is_directory=True)
-        else:
-            entry.mkdir(mode=0o700)
-    except OSError as error:
-        raise ClaiError(f"cannot create {entry}: {error.strerror}") from error
-    try:
-        if changes or not os.path.lexists(unwritten.path):
-            config.edit(file, changes)
+        for name in added:
+            add_to_library(config, name)
+        validated(config, file, unwritten, edited(unwritten.path, text, changes))
+        _make(config, command.name, folder, text if command.template else None, changes)
     except ClaiError:
-        if folder:
-            entry.unlink()
-        else:
-            shutil.rmtree(entry)
+        for name in added:
+            config.paths.agent_file(name).unlink(missing_ok=True)
+            config.agents.forget_if_gone(name)
         raise
-    finally:
-        config.sync([command.name])
 
 
 def remove(config: LiveConfig, name: str) -> str:
@@ -61,11 +67,7 @@ def remove(config: LiveConfig, name: str) -> str:
         if entry.is_symlink():
             entry.unlink()
         else:
-            config.paths.trash.mkdir(mode=0o700, exist_ok=True)
-            stem = f"{name[:50]}-{time.strftime('%Y%m%d-%H%M%S')}"
-            places = (config.paths.trash / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
-            folder = next(place for place in places if not os.path.lexists(place))
-            shutil.move(entry, folder)
+            shutil.move(entry, folder := place_in_trash(config.paths, name))
     except OSError as error:
         raise ClaiError(f"cannot remove {entry}: {error.strerror or error}") from error
     # A later workspace of this name must not inherit the private /tmp.
@@ -74,55 +76,85 @@ def remove(config: LiveConfig, name: str) -> str:
     return str(folder)
 
 
-def add_teammate(config: LiveConfig, command: AddTeammate) -> None:
-    name = command.name
-    check_name(name, "teammate")
-    if name == MAIN_AGENT:
-        raise UsageError(f'a teammate cannot be called "{name}"; that is the workspace\'s own agent')
-    workspace = SettingsFile("workspace", command.workspace)
-    delegates = config.read(workspace).get("agent", {}).get("delegates")
-    changes = [Change(("team", name, "enabled"), True)]
-    if delegates is not None:
-        changes.append(Change(("agent", "delegates"), name, "add"))
-    if not os.path.lexists(config.paths.agent_file(name)):
-        _add_to_library(config, name, command.instructions)
-    elif (shared := config.library().get(name)) and command.instructions not in (
-        None,
-        "",
-        shared.instructions,
-    ):
-        # Other workspaces use the library's file, so these instructions hold for this one alone.
-        changes.append(Change(("team", name, "context"), command.instructions))
-    config.edit(workspace, changes)
-
-
-def _add_to_library(config: LiveConfig, name: str, instructions: str | None) -> None:
-    path, templates = config.paths.agent_file(name), agent_templates()
-    if instructions and instructions.strip():
-        changes = [Change(("instructions",), instructions)]
-        refuse_keys(changes, config.secret_values())
-        text = edited(path, "", changes)
-    elif name in templates:
-        text = templates[name].read_text(encoding="utf-8")
-    else:
-        choices = sorted({*config.agents.names(), *templates})
-        hint = suggestion(name, choices, "give instructions to make a new one")
-        raise NotFound(f'there is no agent or template "{name}"{hint}')
-    watched = config.agents.file(name)
-    validated(config, SettingsFile("agent", name), watched, text)
+def move_entry(config: LiveConfig, old: str, new: str) -> None:
+    """Rename the folder, or the link to an adopted one. What waited for confirmation goes on waiting."""
+    paths, state = config.paths, config.states[old]
     try:
-        replace_file(path, text.encode(), only_if=lambda: not os.path.lexists(path))
+        state.copy_record(new, state.folder if state.place.adopted else state.folder.with_name(new))
+        os.rename(paths.workspaces / old, paths.workspaces / new)
     except OSError as error:
-        raise ClaiError(f"cannot save {path}: {error.strerror}") from error
-    watched.refresh(written=text.encode())
-    config.agents.changed.add(name)
+        raise ClaiError(f"cannot rename {paths.workspaces / old}: {error.strerror}") from error
+    shutil.rmtree(paths.scratch(new), ignore_errors=True)
+    with suppress(OSError):
+        os.rename(paths.scratch(old), paths.scratch(new))
+
+
+def follow_rename(config: LiveConfig, old: str, new: str) -> list[str]:
+    """Point every `after` at the new name, and return what stood in the way."""
+    config.sync([old, new])
+    problems = []
+    for name, state in list(config.states.items()):
+        if changes := redirected(state.written.settings, old, new):
+            try:
+                config.edit(SettingsFile("workspace", name), changes)
+            except ClaiError as error:
+                problems.append(f'{name} still has `after = "{old}"`: {error}')
+    return problems
+
+
+def redirected(settings: WorkspaceSettings, old: str, new: str) -> list[Change]:
+    return [
+        Change(("schedules", name, "after"), new + schedule.after.removeprefix(old))
+        for name, schedule in settings.schedules.items()
+        if schedule.after and schedule.after.partition("/")[0] == old
+    ]
+
+
+def _from_template(config: LiveConfig, command: CreateWorkspace, folder: Path | None) -> str:
+    assert command.template
+    if folder and os.path.lexists(folder / SETTINGS_FOLDER):
+        raise UsageError(f"{folder} has settings of its own, which a template would replace")
+    template, changes = template_document(command.template), answered(command.template, command.answers)
+    if command.instructions:
+        own = next(change for change in changes if change.path == ("agent", "instructions"))
+        changes.append(Change(own.path, f"{own.value}\n{command.instructions}\n"))
+    refuse_keys(changes, config.secret_values())
+    return edited(template.file, template.text, changes)
+
+
+def _make(
+    config: LiveConfig, name: str, folder: Path | None, text: str | None, changes: list[Change]
+) -> None:
+    entry, file = config.paths.workspaces / name, config.paths.workspace_file(name)
+    try:
+        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if folder:
+            entry.symlink_to(folder, target_is_directory=True)
+        else:
+            entry.mkdir(mode=0o700)
+    except OSError as error:
+        raise ClaiError(f"cannot create {entry}: {error.strerror}") from error
+    try:
+        if text:
+            replace_file(file, text.encode())
+            config.confirm(name, config.workspace(name).unconfirmed)  # an adopted folder would wait
+        if changes or not os.path.lexists(file):
+            config.edit(SettingsFile("workspace", name), changes)
+    except (ClaiError, OSError):
+        if folder:
+            entry.unlink()
+        else:
+            shutil.rmtree(entry)
+        raise
+    finally:
+        config.sync([name])
 
 
 def _first_settings(command: CreateWorkspace) -> list[Change]:
     values = {
         ("title",): command.title,
         ("agent", "model"): command.model,
-        ("agent", "instructions"): command.instructions,
+        ("agent", "instructions"): None if command.template else command.instructions,
     }
     return [
         *(Change(path, value) for path, value in values.items() if value),

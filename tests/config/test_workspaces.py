@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from clai_tui.config.check import check_all
+from clai_tui.config.teams import add_teammate
 from clai_tui.config.templates import agent_templates
-from clai_tui.config.workspaces import add_teammate, create, remove
+from clai_tui.config.workspaces import create, remove
 from clai_tui.protocol.commands import AddTeammate, CreateWorkspace
 from clai_tui.protocol.errors import NotFound, UsageError
 

@@ -2,13 +2,10 @@
 
 from collections.abc import AsyncGenerator
 
-import anyio
-
 from clai_tui.config import workspaces
 from clai_tui.config.models.agent import AgentSettings
 from clai_tui.protocol import commands
-from clai_tui.protocol.fleet import AgentInfo, Card, FileEntry, FilePreview
-from clai_tui.runtime import workspace_files
+from clai_tui.protocol.fleet import AgentInfo, Card
 from clai_tui.runtime.model_choice import preferred_model
 from clai_tui.server.context import Context
 
@@ -70,17 +67,3 @@ def list_agents(context: Context, command: commands.ListAgents) -> list[AgentInf
         *(info(*member) for member in workspace.team.items()),
         *(info(n, library[n], False) for n in benched),
     ]
-
-
-def add_teammate(context: Context, command: commands.AddTeammate) -> None:
-    workspaces.add_teammate(context.runtime.config, command)
-
-
-async def list_files(context: Context, command: commands.ListFiles) -> list[FileEntry]:
-    folder = context.runtime.config.workspace(command.workspace).folder
-    return await anyio.to_thread.run_sync(workspace_files.list_files, folder, command.folder)
-
-
-async def preview_file(context: Context, command: commands.PreviewFile) -> FilePreview:
-    folder = context.runtime.config.workspace(command.workspace).folder
-    return await anyio.to_thread.run_sync(workspace_files.preview_file, folder, command.path)

@@ -1,0 +1,36 @@
+"""Fork, export and import of a large workspace, and how well the runtime answers meanwhile."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.operating import _fill
+from benchmarks.rig import rig
+from clai_tui.protocol import commands
+
+
+def moving(files=10_000, runs=10_000):
+    with rig() as clai, ThreadPoolExecutor(1) as pool:
+        (name,) = clai.workspaces(1)
+        for number in range(files):
+            (folder := clai.paths.workspaces / name / str(number // 100)).mkdir(exist_ok=True)
+            (folder / f"{number}.txt").write_text(os.urandom(5000).hex())
+        _fill(clai.paths, [name], runs)
+        clai.clai("start")
+        size = f"{files:,} files of 10 kB, {runs:,} runs"
+        for command in (
+            ("fork", name, "copy"),
+            ("export", name, "a.tgz"),
+            ("import", "a.tgz", "--name", "b"),
+        ):
+            work, slowest = pool.submit(clai.clai, *command), 0
+            while not work.done():
+                asked = time.monotonic()
+                clai.client.call(commands.Hello())
+                slowest = max(slowest, time.monotonic() - asked)
+                time.sleep(0.05)
+            yield f"`clai {command[0]}`, {size}", work.result()[1], "s", None
+            yield f"The runtime's slowest answer during `clai {command[0]}`", slowest, "s", None
+
+
+SCENARIOS = {"moving": moving}

@@ -1,0 +1,1 @@
+"""Forking, renaming, exporting and importing workspaces."""

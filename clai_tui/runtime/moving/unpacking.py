@@ -1,0 +1,150 @@
+"""Reads an archive that anyone may have made. It blocks."""
+
+import gzip
+import io
+import os
+import re
+import tarfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from clai_tui.protocol.errors import UsageError
+from clai_tui.runtime.moving.files import CHUNK, Builder, Entry, Tally, check_room
+from clai_tui.runtime.moving.packing import END, FORMAT, MANIFEST, Manifest
+from clai_tui.sandbox.git_settings import commented_out
+
+_FREE_BYTES = 64 << 20
+_HIGHEST_RATIO = 300
+_LARGEST_RECORD = 256 << 20
+_LARGEST_HEADER = 64 << 10
+_MOST_AGENTS = 200
+_CONTENT = (*tarfile.REGULAR_TYPES, tarfile.DIRTYPE, tarfile.SYMTYPE)
+_GIT_CONFIG = r"(.*/)?\.git/((modules|worktrees)/.+/)?config(\.worktree)?"
+_GIT_HOOK = r"(.*/)?\.git/(modules/.+/)?hooks/[^/]+(?<!\.sample)"
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Member(tarfile.TarInfo):
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        """tarfile would read an extended header into memory, whatever its size."""
+        member = super().frombuf(buf, encoding, errors)
+        if member.size < 0 or (member.type not in _CONTENT and member.size > _LARGEST_HEADER):
+            raise ValueError("a header is too large")
+        return member
+
+
+class _Counted(io.FileIO):
+    taken = 0
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        self.taken += len(data)
+        return data
+
+
+class _Expanded(gzip.GzipFile):
+    fileobj: Any
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        if self.tell() > _FREE_BYTES + _HIGHEST_RATIO * self.fileobj.taken:
+            raise UsageError(f"The archive is refused: it expands to over {_HIGHEST_RATIO} times its size.")
+        return data
+
+
+@contextmanager
+def damage_refused() -> Iterator[None]:
+    try:
+        yield
+    except (
+        *(tarfile.TarError, gzip.BadGzipFile, zlib.error, msgspec.MsgspecError),
+        *(EOFError, ValueError, RecursionError, FileExistsError),
+    ) as error:
+        raise UsageError(f"This is not a clai archive, or it is damaged: {error}.") from error
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        with ExitStack() as stack, damage_refused():
+            try:
+                file = stack.enter_context(_Counted(path, opener=lambda n, f: os.open(n, f | os.O_NONBLOCK)))
+            except OSError as error:
+                raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+            os.set_blocking(file.fileno(), True)
+            self._stream = stack.enter_context(_Expanded(fileobj=file, mode="rb"))
+            self._tar = stack.enter_context(tarfile.open(fileobj=self._stream, mode="r|", tarinfo=_Member))
+            self.manifest = self._read_manifest()
+            self.close = stack.pop_all().close
+
+    def unpack(self, folder: Path, history: Path, tally: Tally) -> int:
+        """Returns the number of batches, which are the files 0, 1 ... in `history`."""
+        builder, batches = Builder(folder, tally), 0
+        with damage_refused():
+            while (member := self._next()).name != END:
+                if member.name.startswith("history/"):
+                    check_room(history, member.size)
+                    (history / str(batches)).write_bytes(self._whole(member))
+                    batches += 1
+                elif member.name.startswith("files/"):
+                    builder.add(self._entry(member, tally))
+                else:
+                    raise ValueError(f"{member.name[:200]!r} does not belong in it")
+            while self._stream.read(CHUNK):  # the checksum is at the very end
+                pass
+        return batches
+
+    def _read_manifest(self) -> Manifest:
+        if (first := self._next()).name != MANIFEST:
+            raise ValueError(f"it does not begin with {MANIFEST}")
+        data = self._whole(first)
+        if (version := msgspec.json.decode(data, type=_Version).format) > FORMAT:
+            raise UsageError(
+                f"A newer clai wrote this archive (format {version}). Upgrade clai to import it."
+            )
+        manifest = msgspec.json.decode(data, type=Manifest)
+        texts = (manifest.settings, *manifest.agents.values())
+        if len(manifest.agents) > _MOST_AGENTS or max(map(len, texts)) > CHUNK:
+            raise ValueError("its settings are too large")
+        return manifest
+
+    def _next(self) -> tarfile.TarInfo:
+        if (member := self._tar.next()) is None:
+            raise EOFError("it ends too soon")
+        self._tar.members.clear()  # type: ignore[attr-defined]  # it would remember every one
+        if member.type not in _CONTENT or member.issparse() or member.size < 0:
+            raise ValueError(f"{member.name[:200]!r} is not a file, a folder or a symbolic link")
+        return member
+
+    def _whole(self, member: tarfile.TarInfo, limit: int = _LARGEST_RECORD) -> bytes:
+        if not (member.isreg() and member.size <= limit and (content := self._tar.extractfile(member))):
+            raise ValueError(f"{member.name[:200]!r} is too large, or not a file")
+        return content.read()
+
+    def _entry(self, member: tarfile.TarInfo, tally: Tally) -> Entry:
+        """As with a clone, running git in an imported repository must not run its author's programs."""
+        entry = Entry(path := member.name.removeprefix("files/"), member.mode, member.mtime, member.size)
+        if member.issym():
+            if re.fullmatch(rf"{_GIT_CONFIG}|{_GIT_HOOK}|(.*/)?\.git/hooks", path):
+                tally.notice(f"The link {path} is now {path}.disabled.")
+                entry = entry._replace(path=f"{path}.disabled")
+            return entry._replace(target=member.linkname)
+        if member.isdir():
+            return entry
+        if re.fullmatch(_GIT_CONFIG, path):
+            text = os.fsdecode(self._whole(member, CHUNK))
+            if (harmless := commented_out(text, lambda *_: False)) != text:
+                tally.notice(f"Settings in {path} that could run a program are commented out.")
+            return entry._replace(content=io.BytesIO(os.fsencode(harmless)))
+        if re.fullmatch(_GIT_HOOK, path) and entry.mode & 0o111:
+            tally.notice(f"The hook {path} is no longer executable.")
+            entry = entry._replace(mode=entry.mode & 0o666)
+        return entry._replace(content=self._tar.extractfile(member))

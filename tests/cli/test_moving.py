@@ -1,0 +1,152 @@
+import io
+import json
+import os
+import subprocess
+import tarfile
+
+import pytest
+
+from clai_tui.protocol import commands
+from clai_tui.protocol.errors import Conflict, UsageError
+from clai_tui.protocol.moving import ExportWorkspace, ForkWorkspace, ImportWorkspace, RenameWorkspace
+from tests.support.home import CLAI, until
+from tests.support.model import bash
+
+SETTINGS = """[agent]
+read = ["/usr/share"]
+[team.critic]
+[schedules.first]
+every = "1d"
+prompt = "Look."
+[schedules.second]
+after = "work/first"
+prompt = "Again."
+agent = "critic"
+"""
+SECRET = "correct-horse-battery"
+
+
+@pytest.fixture
+def folder(home):
+    home.library_agent("critic", 'instructions = "Doubt."\nshell = "full"\n')
+    folder = home.workspace("work", SETTINGS)
+    (folder / "memory").mkdir()
+    (folder / "memory/note.md").write_text("remember")
+    (folder / "link").symlink_to(home.user_home)
+    home.start()
+    return folder
+
+
+def test_a_fork_is_paused_and_a_rename_takes_everything_along(home, folder):
+    home.workspace("follower", '[schedules.next]\nafter = "work/first"\nprompt = "Go."')
+    run = home.run()
+    assert not home.call(ForkWorkspace("work", "copy")).missing
+    copy = home.paths.workspaces / "copy"
+    assert (copy / "memory/note.md").read_text() == "remember" and (copy / "link").is_symlink()
+    assert [each.enabled for each in home.call(commands.ListSchedules("copy"))] == [False, False]
+    assert home.call(commands.ListRuns("copy")) == []
+
+    due, spent = home.card().next_run_at, home.card().today
+    home.call(commands.ListWorkspaces())
+    home.clai("rename", "work", "shop")
+    assert (home.card("shop").next_run_at, home.card("shop").today) == (due, spent)
+    assert home.show(run).workspace == "shop" and home.card("work") is None
+    assert "shop/first" in home.paths.workspace_file("follower").read_text()
+    assert "broken" not in {card.state for card in home.call(commands.ListWorkspaces())}
+
+    home.model.reply(home.model.hang())
+    home.begin(workspace="shop")
+    with pytest.raises(Conflict, match="unfinished"):
+        home.call(RenameWorkspace("shop", "other"))
+
+
+def test_an_import_has_the_history_but_no_secret_and_no_right_until_confirmed(home, folder):
+    home.model.reply(bash("echo hi"), "done")
+    first = home.run(f"my word is {SECRET}")
+    home.model.reply(bash("rm x"))
+    home.begin("tidy")
+    waiting = home.request()
+    home.call(commands.StoreSecret("WORD", SECRET))
+    (folder / "leak.txt").write_text(SECRET)
+    home.call(ExportWorkspace("work", str(archive := home.root / "work.tgz")))
+    assert archive.stat().st_mode & 0o777 == 0o600
+    home.library_agent("critic", 'instructions = "Mine."\n')
+
+    command = [CLAI, "import", "-", "--name", "twin"]
+    subprocess.run(command, env=home.env, input=archive.read_bytes(), check=True, capture_output=True)
+    twin = home.paths.workspaces / "twin"
+    assert (twin / "link").is_symlink() and not (twin / "leak.txt").exists()
+    unfinished, finished = home.call(commands.ListRuns("twin"))
+    assert (unfinished.status, finished.output) == ("cancelled", "done") and finished.id != first.id
+    assert home.show(finished).messages[0].text == "my word is [secret]"
+    assert home.call(commands.ListRequests("work")) == [waiting]
+    assert "Mine" in home.paths.agent_file("critic").read_text()
+    assert "full" not in home.paths.agent_file("critic-twin").read_text()
+    assert home.call(commands.ListSchedules("twin")) == []
+
+    (request,) = home.call(commands.ListRequests("twin"))
+    assert 'shell = "full"' in request.summary
+    home.decide(request)
+    assert [(a.name, a.shell) for a in home.call(commands.ListAgents("twin"))][1] == ("critic-twin", "full")
+    assert len(home.call(commands.ListSchedules("twin"))) == 2
+    home.run("and now?", "twin")
+    assert "my word is [secret]" in home.model.prompts[-1].texts("user")[0]
+
+    piped = subprocess.run([CLAI, "export", "twin", "-"], env=home.env, check=True, capture_output=True)
+    with tarfile.open(fileobj=io.BytesIO(piped.stdout)) as tar:
+        assert "files/memory/note.md" in tar.getnames()
+
+
+def packed(*members, version=1, settings=""):
+    manifest = json.dumps({"format": version, "name": "guest", "settings": settings, "agents": {}}).encode()
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as tar:
+        for name, content in (("clai-workspace.json", manifest), *members, ("end", b"")):
+            member = tarfile.TarInfo(name)
+            if isinstance(content, tuple):
+                (member.type, member.linkname), content = content, b""
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def test_a_bad_archive_leaves_nothing_and_a_good_one_names_what_it_lacks(home):
+    home.start()
+    archive, outside = home.root / "guest.tgz", str(home.user_home)
+    run = {"id": "a", "workspace": "x", "chat": "c", "created_at": "2026-01-01T00:00:00Z"}
+    history = ("history/0.json", json.dumps({"runs": [run]}).encode())
+    for data, cause in (
+        (b"not gzip", "not a clai archive"),
+        (packed()[:-6], "damaged"),
+        (packed(version=2), "newer clai"),
+        (packed(("files/../../x", b"x")), "not a place"),
+        (packed((f"files/{outside}/x", b"x")), "not a place"),
+        (packed(("files/.clai", (tarfile.SYMTYPE, outside))), "not a place"),
+        (packed(("files/l", (tarfile.SYMTYPE, outside)), ("files/l/x", b"x")), "not a place"),
+        (packed(("files/l", (tarfile.SYMTYPE, f"{outside}/x")), ("files/l", b"x")), "damaged"),
+        (packed(("files/h", (tarfile.LNKTYPE, "files/x"))), "not a file"),
+        (packed(("files/d", (tarfile.CHRTYPE, ""))), "not a file"),
+        (packed(("files/zeros", bytes(110 << 20))), "expands"),
+        (packed(history, history), "twice"),
+    ):
+        archive.write_bytes(data)
+        with pytest.raises(UsageError, match=cause):
+            home.call(ImportWorkspace(str(archive)))
+        assert (
+            os.listdir(home.paths.workspaces) == os.listdir(outside) == home.call(commands.ListRuns()) == []
+        )
+
+    git = ("files/.git", (tarfile.DIRTYPE, "")), ("files/.git/config", b"[core]\nfsmonitor = ./x\n")
+    archive.write_bytes(
+        packed(history, *git, settings='[agent]\nmodel = "far:m"\nmcp = ["db"]\nskills = ["odd"]')
+    )
+    missing = " ".join(home.call(ImportWorkspace(str(archive))).missing)
+    assert all(f'"{name}"' in missing for name in ("far", "db", "odd"))
+    assert [each.id for each in home.call(commands.ListRuns("guest"))] == ["a"]
+    assert "\nfsmonitor" not in (home.paths.workspaces / "guest/.git/config").read_text()
+
+
+def test_an_import_that_a_crash_cut_short_frees_its_name(home):
+    (home.paths.workspaces / ".arriving-guest/folder").mkdir(parents=True)
+    home.start()
+    until(lambda: not os.listdir(home.paths.workspaces))
+    assert home.call(commands.CreateWorkspace("guest")).name == "guest"
