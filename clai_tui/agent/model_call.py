@@ -1,6 +1,6 @@
 """Gets one reply, through retries, compaction and fallback models, where the operator can see them all."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from clai_tui.agent.attempts import complete, with_retries
@@ -25,10 +25,18 @@ class _Refusal(Exception):
 
 
 class ModelCaller:
-    def __init__(self, host: Host, plan: Plan, tools: Sequence[ToolSpec], conversation: Conversation) -> None:
+    def __init__(
+        self,
+        host: Host,
+        plan: Plan,
+        tools: Sequence[ToolSpec],
+        concurrent: Collection[str],
+        conversation: Conversation,
+    ) -> None:
         self._host = host
         self._plan = plan
         self._tools = tools
+        self._concurrent = concurrent
         self._conversation = conversation
         self._compactor = Compactor(host, conversation, plan.max_output_tokens)
         run = host.run
@@ -67,6 +75,7 @@ class ModelCaller:
             system=self._plan.system,
             messages=self._conversation.messages,
             tools=self._tools,
+            concurrent_tools=self._concurrent,
             effort=self._plan.effort,
             thinking=self._plan.thinking,
             max_output_tokens=self._plan.max_output_tokens,

@@ -23,7 +23,8 @@ class Turn:
         tools = [tool_spec(gate.tools[name]) for name in plan.tools if name in gate.tools]
         tools += plan.offered
         self._conversation = Conversation(plan.system, tools)
-        self._model = ModelCaller(host, plan, tools, self._conversation)
+        concurrent = {name for name, tool in gate.tools.items() if tool.concurrent}
+        self._model = ModelCaller(host, plan, tools, concurrent, self._conversation)
         self._repetition = Repetition()
         self._last_text = ""
 

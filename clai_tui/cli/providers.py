@@ -11,7 +11,9 @@ from clai_tui.cli.output import examples, fields, out, print_json, result, say, 
 from clai_tui.cli.secrets import no_value_argument, read_secret
 from clai_tui.cli.session import CONFIG, connect
 from clai_tui.client.connection import Client
-from clai_tui.config.presets import PRESETS, Kind, provider_table
+from clai_tui.config.coding_clis import DEFAULT_MODEL
+from clai_tui.config.models.provider import ApiKind, Kind
+from clai_tui.config.presets import CLI_PRESETS, PRESET_TITLES, provider_table
 from clai_tui.protocol import commands
 from clai_tui.protocol.commands import Change, EditSettings, GetSettings
 from clai_tui.protocol.errors import ClaiError, NotFound, UsageError
@@ -22,6 +24,8 @@ from clai_tui.protocol.fleet import ProviderInfo
     epilog=examples(
         "clai provider discover",
         "clai provider add ollama --model qwen3:8b",
+        "clai provider add claude --model sonnet",
+        "clai provider add llm --kind command --command llm --arg '{prompt}'",
         "clai provider add gateway --kind anthropic --base-url https://gateway.example.com",
         "clai provider login gateway < key.txt",
         "clai provider test gateway",
@@ -42,27 +46,26 @@ def list_providers(as_json: bool) -> None:
     if as_json:
         print_json(providers)
         return
-    rows = [(each.name, each.kind, each.base_url, each.key_source) for each in providers]
-    table(("PROVIDER", "KIND", "URL", "KEY"), rows, "No providers yet. Try `clai provider discover`.")
+    rows = [(each.name, each.kind, _place(each), each.key_source) for each in providers]
+    table(("PROVIDER", "KIND", "WHERE", "KEY"), rows, "No providers yet. Try `clai provider discover`.")
 
 
 @provider.command()
 @json_option
 def presets(as_json: bool) -> None:
     """List the providers that `add` knows by name."""
+    known = [{"name": name, "title": title, **provider_table(name)} for name, title in PRESET_TITLES.items()]
     if as_json:
-        print_json(
-            [{"name": name, "title": each.title, **provider_table(name)} for name, each in PRESETS.items()]
-        )
+        print_json(known)
         return
-    rows = [(name, each.title, each.kind, each.api_key_env, each.base_url) for name, each in PRESETS.items()]
+    rows = [tuple(map(each.get, ("name", "title", "kind", "api_key_env", "base_url"))) for each in known]
     table(("PRESET", "TITLE", "KIND", "KEY VARIABLE", "URL"), rows, "")
 
 
 @provider.command()
 @json_option
 def discover(as_json: bool) -> None:
-    """Find keys in the runtime's environment, and local model servers."""
+    """Find keys in the runtime's environment, local model servers and coding CLIs."""
     offers = connect().call(commands.DiscoverProviders())
     if as_json:
         print_json(offers)
@@ -77,32 +80,43 @@ def discover(as_json: bool) -> None:
 
 @provider.command()
 @click.argument("name")
-@click.option("--preset", type=click.Choice(list(PRESETS)), metavar="PRESET", help="By default, NAME.")
-@click.option("--kind", type=click.Choice(get_args(Kind)), help="The API's format. By default openai.")
+@click.option("--preset", type=click.Choice(list(PRESET_TITLES)), metavar="PRESET", help="By default, NAME.")
+@click.option(
+    "--kind", type=click.Choice(get_args(Kind)), help="An API's format, or a CLI. By default openai."
+)
 @click.option("--base-url", metavar="URL", help="The API's address.")
+@click.option("--command", metavar="PROGRAM", help="A coding CLI's program.")
+@click.option("--arg", "args", multiple=True, help="An argument for it. Repeatable.")
 @click.option("--api-key-env", metavar="VARIABLE", help="The variable that holds the key.")
 @click.option("-m", "--model", help="Make this model of the provider the default.")
 @json_option
-def add(name: str, preset: str | None, model: str | None, as_json: bool, **keys: str | None) -> None:
-    """Add a provider, from a preset or by its address.
+def add(name: str, preset: str | None, model: str | None, as_json: bool, **keys: Any) -> None:
+    """Add a provider, from a preset, by its address or by its program.
 
     On a terminal it asks for a key that is missing.
     """
-    preset = preset or (name if name in PRESETS else None)
+    preset = preset or _preset_named(name, keys)
+    if keys["command"] and not (preset or keys["kind"]):
+        raise UsageError("Say how to talk to it: --kind acp, or --kind command for any other program.")
     if not (preset or keys["base_url"] or keys["kind"]):
         raise UsageError(
-            f'"{name}" is no preset, so give --base-url or --preset. Presets: {", ".join(PRESETS)}.'
+            f'"{name}" is no preset, so give --base-url or --preset. Presets: {", ".join(PRESET_TITLES)}.'
         )
     settings: dict[str, Any] = provider_table(preset) if preset else {"kind": "openai"}
     if keys["base_url"] not in (None, settings.get("base_url")):
         settings.pop("api_key_env", None)  # the preset's key is not meant for another address
     settings |= {key: value for key, value in keys.items() if value}
 
+    if "/" in settings.get("command", ""):
+        settings["command"] = os.path.abspath(os.path.expanduser(settings["command"]))
+
     client = connect()
     config = client.call(GetSettings(CONFIG))
     if name in config.get("providers", {}):
         raise UsageError(f'There is already a provider "{name}". `clai provider rm {name}` removes it.')
     changes = [Change(("providers", name), settings)]
+    if settings["kind"] not in get_args(ApiKind) and not config.get("default_model"):
+        model = model or DEFAULT_MODEL
     if model:
         changes.append(Change(("default_model",), f"{name}:{model.removeprefix(f'{name}:')}"))
     client.call(EditSettings(CONFIG, changes))
@@ -199,6 +213,19 @@ def default(model: str | None, as_json: bool) -> None:
         out(current)
     else:
         say("There is no default model.")
+
+
+def _preset_named(name: str, keys: dict[str, Any]) -> str | None:
+    """`gemini` and `claude` may each name an API or a CLI. The other options tell which."""
+    if name in CLI_PRESETS:
+        return None if keys["kind"] or keys["base_url"] else name
+    return name if name in PRESET_TITLES and keys["kind"] in (None, *get_args(ApiKind)) else None
+
+
+def _place(provider: ProviderInfo) -> str | None:
+    return (
+        f"{provider.command} (UNSANDBOXED)" if provider.unsandboxed else provider.base_url or provider.command
+    )
 
 
 def _find(client: Client, name: str) -> ProviderInfo:

@@ -50,6 +50,7 @@ def needed_variables(paths: Paths) -> set[str]:
     home, stored = config.home(), set(_secrets(paths).names())
     keys = [_key_variable(each) for name, each in home.providers.items() if f"provider:{name}" not in stored]
     references = {home.search.secret, *REFERENCE.findall(" ".join(home.notify.urls))}
+    references |= {name for each in home.providers.values() for name in each.references}
     agents = [agent for workspace in config.known.values() for agent in workspace.team.values()]
     given = [name for agent in agents for name in agent.env]
     return {name for name in (*keys, *(references - stored), *given) if name}
@@ -71,7 +72,7 @@ def _secrets(paths: Paths) -> Secrets:
 
 def _key_variable(provider: ProviderSettings) -> str | None:
     """The one it names, or else the usual one of the vendor at its address."""
-    if provider.api_key_env:
+    if provider.api_key_env or provider.is_cli:
         return provider.api_key_env
     url = provider.base_url or PRESETS["anthropic" if provider.kind == "anthropic" else "openai"].base_url
     by_host = {split_base_url(preset.base_url).hostname: preset.api_key_env for preset in PRESETS.values()}

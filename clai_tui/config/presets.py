@@ -1,15 +1,14 @@
 """Providers that clai knows by name."""
 
-from typing import Literal
-
 from msgspec import Struct
 
-Kind = Literal["openai", "openai-responses", "anthropic"]
+from clai_tui.config.coding_clis import CODING_CLIS
+from clai_tui.config.models.provider import ApiKind
 
 
 class Preset(Struct, frozen=True):
     title: str
-    kind: Kind
+    kind: ApiKind
     base_url: str
     api_key_env: str | None = None
     local: bool = False
@@ -36,10 +35,17 @@ PRESETS: dict[str, Preset] = {
     "llamacpp": Preset("llama.cpp", "openai", "http://localhost:8080/v1", local=True),
     "litellm": Preset("LiteLLM", "openai", "http://localhost:4000/v1", local=True),
 }
+CLI_PRESETS = {cli.preset: kind for kind, cli in CODING_CLIS.items()}
+"""The kind of each."""
+PRESET_TITLES = {name: preset.title for name, preset in PRESETS.items()} | {
+    cli.preset: cli.title for cli in CODING_CLIS.values()
+}
 
 
 def provider_table(preset_name: str) -> dict[str, str]:
     """The keys to write under `[providers.NAME]`."""
+    if preset_name in CLI_PRESETS:
+        return {"kind": CLI_PRESETS[preset_name]}
     preset = PRESETS[preset_name]
     table = {"kind": preset.kind, "base_url": preset.base_url}
     if preset.api_key_env:

@@ -128,10 +128,14 @@ class ProviderInfo(Struct, frozen=True, kw_only=True):
     """Where its key comes from, never the key."""
     missing_variable: str | None = None
     """The variable that should hold its key, if it is not set and no key is stored."""
+    command: str | None = None
+    """A coding CLI's program."""
+    unsandboxed: bool = False
+    """It is a wrapped program with `sandbox = false`."""
 
 
 class ProviderOffer(Struct, frozen=True, kw_only=True):
-    """A preset that would work at once: its key is in the environment, or its server answers."""
+    """A preset that would work at once: its key is set, its server answers or its CLI is installed."""
 
     preset: str
     reason: str

@@ -1,6 +1,6 @@
 """The one Protocol that every model is used through."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -20,6 +20,8 @@ class ModelRequest(Struct, frozen=True, kw_only=True):
     messages: Sequence[Message]
     """User, assistant and tool messages. Every call is followed by its result before anything else."""
     tools: Sequence[ToolSpec] = ()
+    concurrent_tools: Collection[str] = ()
+    """Those whose calls run side by side."""
     effort: Effort | None = None
     thinking: Literal["adaptive", "off"] | None = None
     max_output_tokens: int | None = None

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import anyio
 
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.presets import PRESETS, Preset
 from clai_tui.config.secrets import Secrets
-from clai_tui.protocol.fleet import ConnectionTest, ProviderInfo, ProviderOffer
+from clai_tui.protocol.fleet import ConnectionTest, Finding, ProviderInfo, ProviderOffer
 from clai_tui.providers.api.history import Histories
 from clai_tui.providers.base import Provider, ProviderError
+from clai_tui.providers.cli.detection import installed_clis
 from clai_tui.providers.connection_test import try_provider
 from clai_tui.providers.endpoint import Endpoint
 from clai_tui.providers.keys import key_of, key_source, missing_variable, preset_has_key
@@ -21,11 +22,11 @@ from clai_tui.providers.windows import Windows
 
 if TYPE_CHECKING:
     from clai_tui.providers.cli.launcher import Surroundings
-    from clai_tui.providers.cli.provider import Sessions
+    from clai_tui.providers.cli.provider import CliProvider, Sessions
 
 PROBE_SECONDS = 2
 NO_PROBE_VARIABLE = "CLAI_NO_LOCAL_DISCOVERY"
-"""When it is set, discovery connects to nothing."""
+"""When it is set, discovery looks for no local server and no coding CLI."""
 
 
 class Providers:
@@ -68,10 +69,12 @@ class Providers:
             base_url=endpoint.base_url or None,
             key_source=key_source(endpoint, self._secrets),
             missing_variable=missing_variable(endpoint, self._secrets),
+            command=settings.program,
+            unsandboxed=not settings.sandbox,
         )
 
     async def check(self, name: str, settings: ProviderSettings, model: str | None) -> ConnectionTest:
-        url = Endpoint.of(name, settings).reply_url
+        url = settings.program or Endpoint.of(name, settings).reply_url
         try:
             return await try_provider(await self.get(name, settings), url, model)
         except ProviderError as error:
@@ -103,6 +106,15 @@ class Providers:
                 if preset.local and not os.environ.get(NO_PROBE_VARIABLE):
                     probes.start_soon(probe, name, preset)
         return [offers[name] for name in presets if name in offers]
+
+    async def discover_clis(self) -> list[ProviderOffer]:
+        if os.environ.get(NO_PROBE_VARIABLE):
+            return []
+        return await anyio.to_thread.run_sync(installed_clis, self.surroundings.sandbox.workspace_folders())
+
+    async def diagnose_cli(self, name: str, settings: ProviderSettings, label: str) -> Finding:
+        """Raises `ProviderError`."""
+        return await cast("CliProvider", await self.get(name, settings)).diagnose(label)
 
     def run_ended(self, run: str) -> None:
         if self._sessions:

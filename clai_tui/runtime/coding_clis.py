@@ -2,14 +2,16 @@
 
 import shutil
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 import anyio
 from anyio.abc import TaskGroup
 
 from clai_tui.config.agents import Agent
+from clai_tui.config.presets import CLI_PRESETS, PRESET_TITLES
 from clai_tui.protocol.events import DurableEvent, RunChanged
+from clai_tui.protocol.fleet import Finding
 from clai_tui.providers.cli.launcher import FOLDERS, Surroundings
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.feature import Feature
@@ -47,6 +49,18 @@ class CodingClis(Feature):
                     await anyio.sleep(_DAY)
         finally:
             self._tasks = None
+
+    async def diagnose(self) -> Sequence[Finding]:
+        kinds = {provider.kind for provider in self._services.config.home().providers.values()}
+        return [
+            Finding(
+                PRESET_TITLES[found.preset],
+                "ok",
+                f"{found.reason}; to use it: clai provider add {found.preset}",
+            )
+            for found in await self._services.providers.discover_clis()
+            if CLI_PRESETS[found.preset] not in kinds
+        ]
 
     async def before_reply(self, active: ActiveRun) -> None:
         self._active[active.record.id] = active

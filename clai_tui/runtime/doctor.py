@@ -61,13 +61,17 @@ def _disk(folder: Path) -> Finding:
 
 
 async def _provider(runtime: Runtime, name: str, settings: ProviderSettings) -> Finding:
-    """Lists its models, which costs nothing."""
+    """Lists its models, or asks a coding CLI for its version and login, which costs nothing."""
     label, fix = f"provider {name}", f"Run `clai provider test {name}`."
     try:
+        if settings.is_cli:
+            return await runtime.providers.diagnose_cli(name, settings, label)
         with anyio.fail_after(_PROVIDER_SECONDS):
             models = await (await runtime.providers.get(name, settings)).list_models()
     except TimeoutError:
         return Finding(label, "error", f"No answer in {_PROVIDER_SECONDS} s.", fix)
     except ProviderError as error:  # some providers have no list of models, and work all the same
-        return Finding(label, "warning" if error.kind == "request" else "error", str(error), fix)
+        return Finding(
+            label, "warning" if error.kind == "request" and not settings.is_cli else "error", str(error), fix
+        )
     return Finding(label, "ok", f"It lists {len(models)} model(s).")

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.masking import Masker
 from clai_tui.config.models.mcp import McpServer, is_public
+from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.secrets import Secrets
 
 _SHORTEST_PROVIDER_KEY = 8
@@ -41,12 +42,12 @@ class KnownSecrets:
                 stored.values(),
                 (key for key in keys if len(key) >= _SHORTEST_PROVIDER_KEY),
                 (os.environ.get(name, "") for name in (*variables, home.search.secret or "")),
-                self._given_to_servers(home.mcp.values()),
+                self._given_to_servers([*home.mcp.values(), *home.providers.values()]),
             )
             self._masker = Masker([*self._ever_known, *self._secrets.login_tokens()])
         return self._masker
 
-    def _given_to_servers(self, servers: Iterable[McpServer]) -> Iterator[str]:
+    def _given_to_servers(self, servers: Iterable[McpServer | ProviderSettings]) -> Iterator[str]:
         """Also as a server would repeat them in JSON or in an address."""
         for name in {name for server in servers for name in server.references}:
             if (value := self.lookup(name)) and (self._secrets.get(name) or not is_public(name, value)):

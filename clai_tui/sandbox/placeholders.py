@@ -16,6 +16,7 @@ _CONTENTS = {
     b"elif [ -r ~/.profile ]; then . ~/.profile; fi\n",
     ".bash_login": b"if [ -r ~/.profile ]; then . ~/.profile; fi\n",
     ".tcshrc": b"if ( -r ~/.cshrc ) source ~/.cshrc\n",
+    ".claude.json": b"{}\n",  # Claude Code takes an empty one for a damaged one
 }
 
 

@@ -45,7 +45,15 @@ def interpreter() -> str:
 
 def standing_guards(paths: Paths, home: str) -> dict[str, Guard]:
     """By unresolved path."""
-    return dict((*_installation(home), *_user_files(home), *_system_files(), *_clai_files(paths, home)))
+    return dict(
+        (
+            *_installation(home),
+            *_user_files(home),
+            *_coding_clis(home),
+            *_system_files(),
+            *_clai_files(paths, home),
+        )
+    )
 
 
 def _clai_files(paths: Paths, home: str) -> Iterator[tuple[str, Guard]]:
@@ -97,6 +105,22 @@ def _user_files(home: str) -> Iterator[tuple[str, Guard]]:
         yield f"{data}/systemd", services
         yield f"{data}/keyrings", keyrings
         yield f"{data}/python_keyring", keyrings
+
+
+def _coding_clis(home: str) -> Iterator[tuple[str, Guard]]:
+    """They run outside the sandbox, on what these hold."""
+    guard = Guard(Level.NONE, "a coding CLI's login and settings")
+    for name in (".claude", ".codex", ".gemini", ".grok", ".opencode"):
+        yield f"{home}/{name}", guard
+    yield f"{home}/.claude.json", Guard(Level.NONE, guard.what, is_folder=False)
+    for kind, usual in (("CONFIG", ".config"), ("DATA", ".local/share"), ("CACHE", ".cache")):
+        for base in {f"{home}/{usual}", os.environ.get(f"XDG_{kind}_HOME") or f"{home}/{usual}"}:
+            yield f"{base}/opencode", guard
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GROK_HOME"):
+        if os.path.isabs(moved := os.environ.get(variable, "")):
+            yield moved, guard
+    if os.path.isabs(moved := os.environ.get("GEMINI_CLI_HOME", "")):
+        yield f"{moved}/.gemini", guard
 
 
 def _system_files() -> Iterator[tuple[str, Guard]]:

@@ -52,15 +52,14 @@ class Cli:
         raise NotImplementedError
 
     def aside(self, prompt):
-        """A `Raw` for a request that is no turn, such as one for a title."""
-        return None
+        """A `Raw` for a request that is no turn, such as one for a title, or else None."""
 
     def to_chat(self, body):
         """The request's messages in the Chat Completions format: roles and text are enough."""
         return body["messages"]
 
     def from_say(self, say, body):
-        """A `Raw` in the CLI's format, or a `Say` for Chat Completions. Calls have the CLI's names already."""
+        """A `Raw` in the CLI's format, or a `Say` for Chat Completions. Calls have the CLI's names."""
         return say
 
     def our_call(self, name, arguments):

@@ -4,7 +4,9 @@ from typing import Annotated, Literal, get_args
 from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Meta
+from msgspec.structs import force_setattr
 
+from clai_tui.config.coding_clis import CODING_CLIS
 from clai_tui.config.models.values import BadValue, Duration, Settings
 from clai_tui.config.variables import REFERENCE
 
@@ -31,7 +33,8 @@ class ProviderSettings(Settings, frozen=True):
     kind: Kind
     base_url: str | None = None
     api_key_env: str | None = None
-    max_concurrent: Annotated[int, Meta(ge=1)] = 64
+    max_concurrent: Annotated[int, Meta(ge=1)] = 0
+    """Unset: 64, or 8 for a coding CLI, each of which takes hundreds of megabytes."""
     prices: Prices | None = None
     context_window: Annotated[int, Meta(ge=SMALLEST_WINDOW)] | None = None
     """In tokens, for each of its models. Unset: it is looked up."""
@@ -61,11 +64,18 @@ class ProviderSettings(Settings, frozen=True):
         return self.kind not in get_args(ApiKind)
 
     @property
+    def program(self) -> str | None:
+        known = CODING_CLIS.get(self.kind)
+        return self.command or (known.command if known else None)
+
+    @property
     def references(self) -> list[str]:
         return [name for value in self.env.values() for name in REFERENCE.findall(value)]
 
     def __post_init__(self) -> None:
         self._check_program()
+        if not self.max_concurrent:
+            force_setattr(self, "max_concurrent", 8 if self.is_cli else 64)
         if self.base_url is not None:
             try:
                 split_base_url(self.base_url)

@@ -1,8 +1,8 @@
-"""An MCP server on loopback that offers one run's tools to its CLI, and holds each call until it is answered."""
+"""An MCP server on loopback that offers one run's tools to its CLI, and holds each call open."""
 
 import hmac
 import secrets
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -59,10 +59,15 @@ class HeldCall:
 
 class Bridge:
     def __init__(
-        self, tools: Sequence[ToolSpec], called: Callable[[HeldCall], None], abandoned: Callable[[], None]
+        self,
+        tools: Sequence[ToolSpec],
+        concurrent: Collection[str],
+        called: Callable[[HeldCall], None],
+        abandoned: Callable[[], None],
     ) -> None:
         """`abandoned`: the CLI has stopped waiting for a call, so it will never hear the result."""
         self._tools = tools
+        self._concurrent = concurrent
         self._called = called
         self._abandoned = abandoned
         self._token = secrets.token_urlsafe(32)
@@ -107,12 +112,11 @@ class Bridge:
         if message.id is None or not message.method:
             if message.method == "notifications/cancelled" and params.request_id in self._waiting:
                 self._abandoned()
-            await _respond(peer, 202)
-        elif message.method == "tools/call":
-            await self._hold(peer, message.id, params)
-        else:
-            answer = {"jsonrpc": "2.0", "id": message.id, **self._answer(message.method, params)}
-            await _respond(peer, 200, msgspec.json.encode(answer))
+            return await _respond(peer, 202)
+        if message.method == "tools/call":
+            return await self._hold(peer, message.id, params)
+        answer = {"jsonrpc": "2.0", "id": message.id, **self._answer(message.method, params)}
+        return await _respond(peer, 200, msgspec.json.encode(answer))
 
     def _answer(self, method: str, params: _Params) -> dict[str, Any]:
         if method == "initialize":
@@ -120,16 +124,17 @@ class Bridge:
             about = {"capabilities": {"tools": {}}, "serverInfo": {"name": SERVER, "version": "1"}}
             return {"result": {"protocolVersion": version, **about}}
         if method == "tools/list":
-            tools = [
-                {"name": tool.name, "description": tool.description, "inputSchema": tool.parameters}
-                for tool in self._tools
-            ]
-            return {"result": {"tools": tools}}
+            return {"result": {"tools": [self._listed(tool) for tool in self._tools]}}
         if method in _EMPTY_LISTS:
             return {"result": {_EMPTY_LISTS[method]: []}}
         if method == "ping":
             return {"result": {}}
         return {"error": {"code": _NO_SUCH_METHOD, "message": "Method not found"}}
+
+    def _listed(self, tool: ToolSpec) -> dict[str, Any]:
+        """A CLI sends calls side by side only if they have this hint. It grants nothing: the gate decides."""
+        hint = {"annotations": {"readOnlyHint": True}} if tool.name in self._concurrent else {}
+        return {"name": tool.name, "description": tool.description, "inputSchema": tool.parameters, **hint}
 
     async def _hold(self, peer: HttpPeer, request_id: str | int, params: _Params) -> None:
         """As an event stream with signs of life, or some CLIs give up within minutes."""
@@ -156,9 +161,10 @@ class Bridge:
 
 async def _keep_alive(peer: HttpPeer, until: anyio.Event, token: str | int | None) -> None:
     beats = 0
-    while not until.is_set():
+    while True:
         with anyio.move_on_after(KEEP_ALIVE_SECONDS):
-            return await until.wait()
+            await until.wait()
+            return
         beats += 1
         progress = {"method": "notifications/progress", "params": {"progressToken": token, "progress": beats}}
         with suppress(*BROKEN):

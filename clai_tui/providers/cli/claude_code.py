@@ -32,11 +32,11 @@ from clai_tui.providers.cli.driver import (
 from clai_tui.providers.cli.launcher import Launcher
 
 _PREFIX = f"mcp__{SERVER}__"
-_STREAMING = (
+STREAMING = (
     *("-p", "--input-format", "stream-json", "--output-format", "stream-json"),
     *("--verbose", "--include-partial-messages"),
 )
-_LOCKDOWN = (
+LOCKDOWN = (
     *("--tools", "", "--restricted", "--setting-sources", "", "--strict-mcp-config"),
     *("--disable-slash-commands", "--permission-mode", "dontAsk", "--allowedTools", f"{_PREFIX}*"),
 )
@@ -45,7 +45,7 @@ _QUIET = {
     "DISABLE_AUTOUPDATER": "1",
     "DISABLE_TELEMETRY": "1",
 }
-_ENVIRONMENT = {
+ENVIRONMENT = {
     **_QUIET,
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@path` in a prompt reads that file
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
@@ -64,9 +64,9 @@ _TOO_LONG = re.compile(r"prompt is too long|context (window|limit)", re.IGNORECA
 class ClaudeCodeDriver(Driver):
     @asynccontextmanager
     async def open(self, launcher: Launcher, setup: Setup, events: Events) -> AsyncIterator[Conversation]:
-        arguments = [*launcher.settings.args, *_STREAMING, *_LOCKDOWN, *_choices(setup)]
+        arguments = [*launcher.settings.args, *STREAMING, *LOCKDOWN, *_choices(setup)]
         arguments += ["--system-prompt-file", launcher.write("system.md", setup.system)]
-        environment = dict(_ENVIRONMENT)
+        environment = dict(ENVIRONMENT)
         if setup.bridge:
             arguments += ["--mcp-config", launcher.write("mcp.json", _mcp_config(setup.bridge))]
             environment[TOKEN_VARIABLE] = setup.bridge.token
@@ -113,13 +113,11 @@ class _Stream:
             while (message := await self._child.receive()).get("type") != "result":
                 self._hear(message)
             return self._ending(message)
-        except ProviderError:
-            if self._setup.resume and not self._started:
-                raise ConversationLost from None
-            raise
-        except anyio.get_cancelled_exc_class():
+        except BaseException as error:
             with anyio.move_on_after(_INTERRUPT_SECONDS, shield=True):
                 await self._child.send(_INTERRUPT)
+            if isinstance(error, ProviderError) and self._setup.resume and not self._started:
+                raise ConversationLost from error
             raise
 
     def _hear(self, message: dict[str, Any]) -> None:

@@ -44,7 +44,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     bridge: BridgeAddress | None = None
     """None for a request without tools, such as a title."""
     resume: dict[str, Any] | None = None
-    """The `TurnEnd.resume` of the conversation to go on with. The model, prompt and tools may have changed."""
+    """The `TurnEnd.resume` of the conversation to go on with. Model, prompt and tools may have changed."""
     once: bool = False
     """Nobody will resume this conversation, so the CLI need not save it."""
 

@@ -60,7 +60,7 @@ class Launcher:
         self.agent = agent
         """None for a side job or a probe."""
         self._known = CODING_CLIS.get(settings.kind)
-        self.command = os.path.expanduser(settings.command or (self._known.command if self._known else ""))
+        self.command = os.path.expanduser(settings.program or "")
         self.title = self._known.title if self._known else os.path.basename(self.command)
         self._program_name = f"{FOLDERS}/{name}/{place}"
         self.scratch = Path(os.path.realpath(around.sandbox.paths.scratch(f".{self._program_name}")))
@@ -86,6 +86,11 @@ class Launcher:
         variables = {n: v for n, v in inherited.items() if n in wanted or _is_harmless(n)}
         for name, value in self.settings.env.items():
             variables[name] = REFERENCE.sub(lambda found: self._referenced(found[1]), value)
+        if not sandboxed and any(name.lower().endswith("_proxy") for name in variables):
+            # Or calls of our tools, and their token, would go to the proxy.
+            direct = variables.get("no_proxy") or variables.get("NO_PROXY")
+            direct = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
+            variables |= {"no_proxy": direct, "NO_PROXY": direct}
         key_variable = (self._known and self._known.key_variable) or self.settings.api_key_env
         return variables | ({key_variable: self.key} if self.key and key_variable else {})
 
@@ -95,6 +100,9 @@ class Launcher:
         arguments: Sequence[str],
         environment: Mapping[str, str] | None = None,
         rights: AgentSettings = _UNCONFINED,
+        *,
+        works_for: Agent | None = None,
+        local_port: int | None = None,
     ) -> AsyncIterator[Child]:
         """The driver places `settings.args` among `arguments`. Its `environment` wins over the provider's.
 
@@ -105,6 +113,8 @@ class Launcher:
             arguments=(self.command, *arguments),
             environment={**self.environment(sandboxed=rights.sandbox), **(environment or {})},
             rights=rights,
+            works_for=works_for,
+            local_port=local_port,
         )
         stderr, failure = ErrorOutput(), None
         async with AsyncExitStack() as stack:

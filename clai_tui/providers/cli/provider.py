@@ -10,6 +10,7 @@ from typing import Any
 import anyio
 
 from clai_tui.config.coding_clis import CODING_CLIS, DEFAULT_MODEL
+from clai_tui.config.models.provider import WRAPPED_KINDS
 from clai_tui.protocol.fleet import Finding, ModelInfo
 from clai_tui.protocol.runs import Usage
 from clai_tui.providers.api.estimates import input_tokens, tokens
@@ -23,6 +24,7 @@ from clai_tui.providers.endpoint import Endpoint
 from clai_tui.providers.pricing import priced
 
 _PROBES = "probe"
+_CLOSING_SECONDS = 5
 
 
 class Sessions:
@@ -33,9 +35,10 @@ class Sessions:
         self.by_run: dict[str, Session] = {}
         self._by_chat: dict[str, Session] = {}
 
-    def end(self, run: str) -> None:
+    def end(self, run: str) -> Session | None:
         if session := self.by_run.pop(run, None):
             session.close()
+        return session
 
     async def vacate(self, chat: str) -> None:
         """The chat's last CLI may still be saving its conversation."""
@@ -44,10 +47,18 @@ class Sessions:
             await session.closed.wait()
 
     async def start(self, session: Session, run: str, chat: str) -> None:
+        self._make_room(session.launcher)
         await self.around.spawn(partial(self._serve, session, chat, keep_folder=bool(run)))
         self._by_chat[chat] = session
         if run:
             self.by_run[run] = session
+
+    def _make_room(self, launcher: Launcher) -> None:
+        """A CLI that waits holds no slot, but hundreds of megabytes. One that is closed is rebuilt later."""
+        running = [s for s in self.by_run.values() if s.running and s.launcher.name == launcher.name]
+        idle = [session for session in running if session.idle_since is not None]
+        if idle and len(running) >= 2 * launcher.settings.max_concurrent:
+            min(idle, key=lambda session: session.idle_since or 0).close()
 
     async def _serve(self, session: Session, chat: str, keep_folder: bool) -> None:
         try:
@@ -70,7 +81,11 @@ class CliProvider:
         try:
             return await self._complete(request, listener)
         except BaseException as error:
-            self._sessions.end(request.run)
+            session = self._sessions.end(request.run)
+            if session and self._endpoint.settings.kind in WRAPPED_KINDS:
+                # It can write in the workspace, so the run must not end before it has.
+                with anyio.move_on_after(_CLOSING_SECONDS, shield=True):
+                    await session.closed.wait()
             if isinstance(error, ProviderError):
                 error.args = (self._sessions.around.mask(str(error)),)
             raise

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from clai_tui.protocol.messages import Image, Message, ToolResult
+from clai_tui.protocol.messages import Image, Message, Part, ToolResult
 from clai_tui.providers.cli.driver import Prompt
 
 _TAG = "clai-message"
@@ -46,6 +47,15 @@ def as_content(result: ToolResult, messages: Sequence[Message], most_bytes: int)
         for image in (*result.images, *_images(messages))
     ]
     return [{"type": "text", "text": text or "(no output)"}, *images]
+
+
+def without_images(messages: Sequence[Message]) -> list[Message]:
+    def kept(message: Message) -> Iterator[Part]:
+        for part in message.parts:
+            if not isinstance(part, Image):
+                yield replace(part, images=()) if isinstance(part, ToolResult) else part
+
+    return [replace(message, parts=tuple(kept(message))) for message in messages]
 
 
 def _steps(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""One CLI process for one run, cut into replies: each ends where the CLI calls our tools, or with its turn."""
+"""One CLI process for one run, cut into replies: each ends with calls of our tools, or with the turn."""
 
 import logging
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from clai_tui.providers.cli.bridge import Bridge, HeldCall
 from clai_tui.providers.cli.driver import ConversationLost, Driver, Prompt, Setup, TurnEnd
 from clai_tui.providers.cli.launcher import Launcher
 from clai_tui.providers.cli.meter import Meter
-from clai_tui.providers.cli.retelling import ABOUT_TOOLS, as_content, as_prompt
+from clai_tui.providers.cli.retelling import ABOUT_TOOLS, as_content, as_prompt, without_images
 from clai_tui.providers.endpoint import Endpoint
 
 _SETTLE_SECONDS = 0.02
@@ -41,6 +41,7 @@ class Session:
         self.closed = anyio.Event()
         self._driver = driver
         self._tools = request.tools if driver.has_tools else ()
+        self._concurrent = request.concurrent_tools
         self._setup = Setup(
             model=None if request.model == DEFAULT_MODEL else request.model,
             system=f"{request.system}\n\n{ABOUT_TOOLS}" if self._tools else request.system,
@@ -76,7 +77,7 @@ class Session:
                 async with AsyncExitStack() as stack:
                     setup = self._setup
                     if self._tools:
-                        bridge = Bridge(self._tools, self._called, self._abandoned)
+                        bridge = Bridge(self._tools, self._concurrent, self._called, self._abandoned)
                         setup = replace(setup, bridge=await stack.enter_async_context(bridge.serving()))
                     conversation = await stack.enter_async_context(
                         self._driver.open(self.launcher, setup, self)
@@ -86,12 +87,23 @@ class Session:
                         self._prompted = anyio.Event()
                         assert self._prompt
                         self._end = await conversation.turn(self._prompt)
+                        if self._held:
+                            self._abandoned()
                         self._changed.set()
         except Exception as error:
             self._fail(error)
         finally:
             self.close()
             self.closed.set()
+
+    @property
+    def idle_since(self) -> float | None:
+        """When it was last heard, if it is running and waits for its run."""
+        return None if self._listener or self._failure or not self._position else self._last_heard
+
+    @property
+    def running(self) -> bool:
+        return not self._failure
 
     def close(self) -> None:
         self._fail(ProviderError("server", f"{self.launcher.title} was stopped."))
@@ -110,6 +122,9 @@ class Session:
 
     async def reply(self, request: ModelRequest, unseen: Sequence[Message], listener: Listener) -> Reply:
         """Raises `ProviderError` or `ConversationLost`."""
+        if not self.launcher.settings.vision and (without := without_images(unseen)) != list(unseen):
+            self.notice(f"Images were left out: [providers.{self.launcher.name}] has `vision = false`.")
+            unseen = without
         if self._held:
             self._answer_calls(request.messages[-len(unseen) - 1], unseen)
         else:

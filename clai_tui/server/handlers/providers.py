@@ -2,6 +2,7 @@
 
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.protocol import commands
+from clai_tui.protocol.coding_clis import FindCodingClis
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.fleet import ConnectionTest, ModelInfo, ProviderInfo, ProviderOffer
 from clai_tui.providers.base import ProviderError
@@ -16,7 +17,12 @@ def list_providers(context: Context, command: commands.ListProviders) -> list[Pr
 
 async def discover(context: Context, command: commands.DiscoverProviders) -> list[ProviderOffer]:
     working_home(context.runtime.config)
-    return await context.runtime.providers.discover()
+    providers = context.runtime.providers
+    return [*await providers.discover(), *await providers.discover_clis()]
+
+
+async def find_coding_clis(context: Context, command: FindCodingClis) -> list[ProviderOffer]:
+    return await context.runtime.providers.discover_clis()
 
 
 async def list_models(context: Context, command: commands.ListModels) -> list[ModelInfo]:

@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 from textual.widget import Widget
 from textual.widgets import Static
 from textual.worker import get_current_worker
 
-from clai_tui.config.presets import PRESETS, provider_table
+from clai_tui.config.coding_clis import DEFAULT_MODEL
+from clai_tui.config.presets import CLI_PRESETS, PRESET_TITLES, PRESETS, provider_table
 from clai_tui.protocol import commands
+from clai_tui.protocol.coding_clis import FindCodingClis
 from clai_tui.protocol.commands import Change, EditSettings, SettingsFile
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.fleet import ProviderInfo
@@ -31,6 +34,10 @@ async def connect_model(link: Link) -> bool:
     """True once a default model is set. Closing any step ends it."""
     known = await link.call(commands.ListProviders())
     match (await _choose_source(link, known) or "").split(" ", 1):
+        case ["known", name] if any(provider.command for provider in known if provider.name == name):
+            return await _choose_model(link, name, "")
+        case ["found", name] if name in CLI_PRESETS:
+            return await _connect_cli(link, name)
         case ["known", name]:
             table = (await link.call(commands.GetSettings(_CONFIG))).get("providers", {}).get(name, {})
             return await _Setup(link, name, name, table, known).run(ask_first=False)
@@ -43,11 +50,17 @@ async def connect_model(link: Link) -> bool:
 
 
 async def _choose_source(link: Link, known: list[ProviderInfo]) -> str | None:
-    offers = [] if known else await _while_saying(link, "Looking for models…", commands.DiscoverProviders())
+    if known:
+        used = {word for provider in known for word in (provider.name, provider.kind)}
+        offers = [
+            o for o in await link.call(FindCodingClis()) if not used & {o.preset, CLI_PRESETS[o.preset]}
+        ]
+    else:
+        offers = await _while_saying(link, "Looking for models…", commands.DiscoverProviders())
     taken = {provider.name for provider in known} | {offer.preset for offer in offers}
     choices = [
         *(Choice(f"known {p.name}", p.name, f"connected · {p.base_url or p.kind}") for p in known),
-        *(Choice(f"found {o.preset}", PRESETS[o.preset].title, f"✓ {o.reason}") for o in offers),
+        *(Choice(f"found {o.preset}", PRESET_TITLES[o.preset], f"✓ {o.reason}") for o in offers),
         *(
             Choice(f"preset {name}", preset.title, "on this machine" if preset.local else "")
             for name, preset in PRESETS.items()
@@ -59,6 +72,30 @@ async def _choose_source(link: Link, known: list[ProviderInfo]) -> str | None:
     if not known:
         intro = f"Welcome to clai. {intro}\nNo model yet? Quit, and run `clai demo` for a tour."
     return await link.app.push_screen_wait(Picker("Connect a model", choices, intro))
+
+
+async def cli_model(link: Link, preset: str) -> str:
+    """The default model of an installed coding CLI, which becomes a provider unless it is one."""
+    known = await link.call(commands.ListProviders())
+    name = next((provider.name for provider in known if provider.kind == CLI_PRESETS[preset]), None)
+    if not name:
+        if any(provider.name == preset for provider in known):
+            raise UsageError(f'There is another provider "{preset}". Add this one with `clai provider add`.')
+        await link.call(EditSettings(_CONFIG, [Change(("providers", preset), provider_table(preset))]))
+    return f"{name or preset}:{DEFAULT_MODEL}"
+
+
+async def _connect_cli(link: Link, preset: str) -> bool:
+    """It needs no address and no key. If it is not logged in, the error says how to log in."""
+    provider = (await cli_model(link, preset)).partition(":")[0]
+    connected = False
+    try:
+        return (connected := await _choose_model(link, provider, ""))
+    finally:
+        if not connected:
+            link.attempt(
+                partial(link.call, EditSettings(_CONFIG, [Change(("providers", provider), action="unset")]))
+            )
 
 
 class _Setup:

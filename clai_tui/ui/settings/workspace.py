@@ -3,12 +3,14 @@
 import os
 
 from clai_tui.protocol import commands
+from clai_tui.protocol.coding_clis import FindCodingClis
 from clai_tui.protocol.commands import Change, EditSettings, SettingsFile
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.fleet import Card
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.ui.link import Link
 from clai_tui.ui.settings.form import Field, Form, Values
+from clai_tui.ui.settings.model import cli_model
 from clai_tui.ui.settings.picker import Choice, Picker
 
 
@@ -30,11 +32,18 @@ async def new_workspace(link: Link) -> Card | None:
         Field("instructions", "Its job (optional)", example="Keep the web servers healthy.", required=False),
         Field("read", "A folder it may read (optional)", "", "/var/log/nginx", False, preview=_preview_path),
     ]
+    if clis := [offer.preset for offer in await link.call(FindCodingClis())]:
+        fields.append(Field("cli", "A coding CLI to run it (optional)", "", " or ".join(clis), False))
 
     async def save(values: Values) -> Card:
         read = (_existing(values["read"]),) if values["read"] else ()
         job = values["instructions"] or None
-        return await link.call(commands.CreateWorkspace(values["name"], instructions=job, read=read))
+        if (cli := values.get("cli", "").lower()) and cli not in clis:
+            raise UsageError(f"Choose {' or '.join(clis)}, or leave it empty for the default model.")
+        model = await cli_model(link, cli) if cli else None
+        return await link.call(
+            commands.CreateWorkspace(values["name"], model=model, instructions=job, read=read)
+        )
 
     return await link.app.push_screen_wait(Form("New workspace", fields, save))
 
