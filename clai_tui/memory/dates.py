@@ -39,7 +39,12 @@ class Period(Struct, frozen=True):
     written: bool = False
     """Named by its date. What happened then is often noted some days later."""
 
+    any_year: bool = False
+    """No year was named. It is the latest, but may be an earlier one."""
+
     def closeness(self, day: date) -> float:
+        if self.any_year and (years := round((self.first - day).days / 365.25)) > 0:
+            return 0.7 * self.closeness(day + timedelta(round(years * 365.25)))
         if self.first <= day <= self.last:
             return 1.0
         if not self.written:
@@ -88,7 +93,7 @@ def _written(match: re.Match[str], today: date) -> Period | None:
         first = date(int(year) if year else today.year - is_ahead, number, int(day or 1))
     except ValueError:
         return None
-    return Period(first, first if day else _month_end(first), True)
+    return Period(first, first if day else _month_end(first), True, not year)
 
 
 def _relative(text: str, today: date) -> tuple[Period, str] | None:

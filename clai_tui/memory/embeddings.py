@@ -175,7 +175,7 @@ class Embeddings:
         if worker is self._worker:
             self._stop()
             self._problem, self._failures = str(error), min(self._failures + 1, 10)
-            self._retry_at = self._next_load = time.monotonic() + min(15 * 2**self._failures, _LONGEST_RETRY)
+            self._retry_at = time.monotonic() + min(15 * 2**self._failures, _LONGEST_RETRY)
 
     def _stop(self) -> None:
         if worker := self._worker:

@@ -171,8 +171,12 @@ class MemoryIndex:
         """As much catching up as an answer can wait for. The rest goes on behind it."""
         deadline = anyio.current_time() + _CATCH_UP_SECONDS
         for shelf in shelves:
+            if not shelf.scan_cost:
+                await run_sync(shelf.estimate)
             is_large = shelf.scan_cost > _BEARABLE_SCAN
             if shelf.notes and (shelf.progress or (is_large and shelf.is_working)):
+                if shelf.touched:
+                    await shelf.take_touched()
                 continue
             is_due = time.monotonic() - shelf.scanned_at > max(1, 30 * shelf.scan_cost)
             everything = shelf.damaged or shelf.scan_cost < _CHEAP_SCAN or (is_due and not is_large)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import chain
 from zlib import crc32
 
 from msgspec import Struct
@@ -53,14 +54,15 @@ def parse(path: str, text: str, modified: float) -> Parsed:
     labels = " ".join(filter(None, map(field, _LABELS)))
     body = body or labels
     heading = re.match(r"#+ +(.+)", body)
-    # A run's file name is only a time and an id.
-    label_terms = terms_of(labels if path.startswith(RUNS) else f"{name} {labels}")
+    # Dates and ids in a file's name say nothing of the topic, and a run's name has nothing else.
+    named = "" if path.startswith(RUNS) else re.sub(r"\d{4}-\d\d-\d\d|-[0-9a-f]{10}$", " ", name)
+    label_terms = terms_of(f"{named} {labels}")
     passages = [
         Passage(start, body[start:end], terms_of(body[start:end]) + label_terms[:32])
         for start, end in windows(body)
     ]
     terms = terms_of(body) + label_terms
-    time = _time_of(front, name, body) or datetime.fromtimestamp(min(max(modified, 0), 2**33), UTC)
+    time = _time_of(front, name, body, datetime.fromtimestamp(min(max(modified, 0), 2**33), UTC))
     return Parsed(
         title=one_line(field("title") or (heading[1] if heading else name), 120),
         body=body,
@@ -100,8 +102,10 @@ def _family(terms: list[str]) -> int:
     return crc32(repr(sorted(crc32(term.encode()) for term in wording(terms))[:5]).encode())
 
 
-def _time_of(front: FrontMatter, name: str, body: str) -> datetime | None:
-    """A date in the opening lines counts only as a heading or a dateline, not within a sentence."""
+def _time_of(front: FrontMatter, name: str, body: str, modified: datetime) -> datetime:
+    """A date in the opening lines counts only as a heading or a dateline, and not if it was still to come."""
     opening = [line for line in body[:400].split("\n") if line.strip()][:3]
-    datelines = [line for line in opening if re.match(r"(?i)\W*(#|\d|date|session|created)", line)]
-    return next(filter(None, map(stated_time, [*map(front.text, _DATES), name, *datelines])), None)
+    datelines = [line for line in opening if re.match(r"(?i)\W*(\d|date|created)|.{,90}[^.!?\s]\s*$", line)]
+    stated = filter(None, map(stated_time, [*map(front.text, _DATES), name]))
+    past = (time for time in map(stated_time, datelines) if time and (time.date() - modified.date()).days < 2)
+    return next(chain(stated, past), modified)

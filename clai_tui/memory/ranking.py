@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -19,6 +20,7 @@ LONGEST_QUERY = 4000
 _MEANING, _PERIOD, _RECENCY, _LASTING = 2.5, 1.2, 0.15, 0.05
 _HALF_LIFE_DAYS = 30
 _UNRELATED, _RELATED = 0.15, 0.33
+_PHRASE = 0.3
 _SAME_WORDING = 0.7
 
 Similar = list[tuple[int, int, int, float]]
@@ -39,9 +41,7 @@ class Question(Struct, frozen=True):
             text = f"{text[: LONGEST_QUERY // 2]} {text[-LONGEST_QUERY // 2 :]}"
         period, rest = period_in(text, now.date())
         weights = query_terms(rest)
-        dated = (
-            [term for term in query_terms(text) if term not in weights] if period and period.written else []
-        )
+        dated = [term for term in query_terms(text) if term not in weights] if period else []
         return cls(text, weights, dated, period, now)
 
     @property
@@ -56,6 +56,7 @@ class Scored(Struct):
     start: int
     found: set[str]
     similarity: float | None
+    is_measured: bool
     score: float = 0
     relevant: bool = False
 
@@ -68,7 +69,8 @@ def rank(
         return []
     asked = dict.fromkeys(question.date_terms, 0.25) | question.weights
     known = sorted((term for term in asked if counts.passages[term]), key=counts.passages.__getitem__)
-    emphasis = {term: max(asked[term], 0.6) for term in known[:MOST_QUERY_TERMS]}
+    kept = set(known[:MOST_QUERY_TERMS])
+    emphasis = {term: max(weight, 0.6) for term, weight in asked.items() if term in kept}
     whole = _Bm25(emphasis, counts.notes, *counts.totals[:2])
     passage = _Bm25(emphasis, counts.passages, *counts.totals[2:])
     meaning = {workspace: _Meaning(rows) for workspace, rows in similar.items() if rows}
@@ -76,7 +78,9 @@ def rank(
     best_whole = max(each.whole for each in scored) or 1
     best_passage = max(each.passage for each in scored) or 1
     # When even the best match holds little of the question, words are weak evidence beside meaning.
-    trust = min(1, max(_share(question, each.found) for each in scored) / 0.6) ** 2 if meaning else 1
+    trust = min(1, max(_share(question, each.found) for each in scored) / 0.5) ** 2 if meaning else 1
+    # "What did we work on yesterday?" asks about the day, not about work.
+    topic = 0.2 if question.period and not question.has_topic else 1
     for each in scored:
         words = max(trust, 0.1) * (each.whole / best_whole + each.passage / best_passage)
         similarity = each.similarity if each.similarity is not None else 0.25 * words * bool(meaning)
@@ -85,7 +89,9 @@ def rank(
         each.relevant = _is_relevant(question, each, closeness)
         if words or closeness or similarity >= _UNRELATED:
             favour = _RECENCY * 0.5 ** (age / _HALF_LIFE_DAYS) + _LASTING * (each.note.lane == 0)
-            each.score = (words + _MEANING * max(similarity, 0) + _PERIOD * closeness) * (1 + favour)
+            each.score = (topic * (words + _MEANING * max(similarity, 0)) + _PERIOD * closeness) * (
+                1 + favour
+            )
     scored = [each for each in scored if each.score]
     _demote_repeats(question, scored)
     return sorted(scored, key=_order)
@@ -109,6 +115,8 @@ class _Bm25:
             (term, f" {term} ", weight * math.log(1 + (texts - holding[term] + 0.5) / (holding[term] + 0.5)))
             for term, weight in emphasis.items()
         ]
+        # Words that stand together in the question count for more where they stand together.
+        self._pairs = [(a[0], a[1] + b[1], _PHRASE * min(a[2], b[2])) for a, b in pairwise(self._terms)]
 
     def score(self, terms: str) -> tuple[float, set[str]]:
         damping = 1.2 * (0.4 + 0.6 * terms.count(" ") / 2 / self._average)
@@ -117,7 +125,8 @@ class _Bm25:
             if times := terms.count(spaced):
                 score += weight * times / (times + damping)
                 found.add(term)
-        return score, found
+        together = sum(weight for term, pair, weight in self._pairs if term in found and pair in terms)
+        return score + together / (1 + damping), found
 
 
 class _Meaning:
@@ -126,13 +135,16 @@ class _Meaning:
         ascending = sorted(rows, key=lambda row: row[3])
         self._notes = {note: value for _, note, _, value in ascending}
         self._families = {family: value for _, _, family, value in ascending}
-        self._floor = min(self._notes.values())
+        self._floor = min(self._notes.values()) - 0.02
 
     def of(self, note: Candidate) -> float | None:
         """Only the nearest are reported. Another is as near as its family, or no nearer than the last."""
         if not note.embedded:
             return None
-        return self._notes.get(note.id, self._families.get(note.family, min(self._floor, _RELATED - 0.05)))
+        return self._notes.get(note.id, self._families.get(note.family, self._floor))
+
+    def is_measured(self, note: Candidate) -> bool:
+        return note.id in self._notes or note.family in self._families
 
 
 def _measure(note: Candidate, whole: _Bm25, passage: _Bm25, meaning: _Meaning | None) -> Scored:
@@ -140,8 +152,10 @@ def _measure(note: Candidate, whole: _Bm25, passage: _Bm25, meaning: _Meaning | 
     best, found = max(scores.values(), key=lambda pair: pair[0])
     near = meaning.passages if meaning else {}
     shown = max(scores, key=lambda number: scores[number][0] / (best or 1) + near.get(number, 0))
-    similarity = meaning.of(note) if meaning else None
-    return Scored(note, whole.score(note.terms)[0], best, note.passages[shown][0], found, similarity)
+    similarity, is_measured = (meaning.of(note), meaning.is_measured(note)) if meaning else (None, False)
+    return Scored(
+        note, whole.score(note.terms)[0], best, note.passages[shown][0], found, similarity, is_measured
+    )
 
 
 def _share(question: Question, found: set[str]) -> float:
@@ -155,10 +169,11 @@ def _is_relevant(question: Question, each: Scored, closeness: float) -> bool:
     topical = sum(question.weights.get(term, 0) > 0.25 for term in each.found)
     by_words = (topical >= 1 and share >= 0.4) or (topical >= 2 and share >= 0.2) or topical >= 5
     if each.similarity is None:
-        return by_words or (topical >= 1 and share >= 0.3)
+        # A question looks something up. An instruction more often shares one word by chance.
+        return by_words or (topical >= 1 and share >= 0.3 and "?" in question.text)
     if by_words:
         return share > 0.5 or each.similarity >= _UNRELATED
-    return each.similarity >= _RELATED - 0.06 * (topical > 0) - 0.08 * closeness
+    return each.is_measured and each.similarity >= _RELATED - 0.06 * (topical > 0) - 0.08 * closeness
 
 
 def _order(each: Scored) -> tuple[float, float, str]:
@@ -181,7 +196,7 @@ def _demote_repeats(question: Question, scored: list[Scored]) -> None:
         else:
             if len(originals) < 20:
                 originals.append((words, set(each.found)))
-            if each.relevant or each.found & question.weights.keys():
+            if each.relevant or each.found or (each.similarity or 0) >= _UNRELATED + 0.05:
                 lowest = min(lowest, each.score)
     if repeats:
         factor = min(1, 0.99 * lowest / repeats[0].score)

@@ -16,6 +16,7 @@ from clai_tui.memory.records import RUNS, Synced
 from clai_tui.memory.scan import read_note, scan, stamp_of
 
 _BATCH_SECONDS = 0.1
+_SCAN_SECONDS_A_NOTE = 5e-6
 Changes = list[tuple[str, int | None]]
 """Paths, each with its stamp or None if it is gone."""
 
@@ -72,6 +73,25 @@ class Shelf:
                     raise
                 self.damaged = True
                 return await self._catch_up(True)
+
+    async def take_touched(self) -> None:
+        """Without waiting for a long catching up, which would keep a new note from being found."""
+        touched, self.touched = self.touched, set()
+
+        def store(mask: Mask) -> None:
+            with self.noting_damage():
+                changes = [(path, stamp_of(os.path.realpath(self.folder), path)) for path in touched]
+                while changes:
+                    self._store_some(changes, mask)
+
+        await run_sync(store, self._masker())
+
+    def estimate(self) -> None:
+        """From the index as it was left, so that a large folder is not scanned before an answer."""
+        if self.file.exists():
+            with self.noting_damage(), self.reading() as db:
+                (self.notes,) = db.execute("SELECT notes FROM totals").fetchone()
+                self.scan_cost = self.notes * _SCAN_SECONDS_A_NOTE
 
     async def discard(self) -> None:
         async with self._lock:
