@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, nullcontext, suppress
 
 import anyio
 from msgspec.structs import replace
 
 from clai_tui.config.agents import Agent
+from clai_tui.config.models.agent import AgentSettings
 from clai_tui.protocol.inbox import Need, Request
 from clai_tui.sandbox import bubblewrap, seatbelt
 from clai_tui.sandbox.access import Access, Level
@@ -16,12 +17,11 @@ from clai_tui.sandbox.git_watch import GitWatch
 from clai_tui.sandbox.limits import exceeded_limit
 from clai_tui.sandbox.mounts import Layout, lay_out
 from clai_tui.sandbox.network.guard import NetworkGuard, Refused
-from clai_tui.sandbox.network.proxy import proxy_environment
+from clai_tui.sandbox.network.proxy import proxy_environment, serve_forward, serve_proxy
 from clai_tui.sandbox.pathwalk import is_within
 from clai_tui.sandbox.program_plan import Program, ProgramPlan
 from clai_tui.sandbox.repositories import RepositoryFinder
 from clai_tui.sandbox.sandbox import Sandbox, base_environment, is_contained, proxy_ports
-from clai_tui.sandbox.supervision import serve_network
 
 HOME = "/dev/shm/home"
 """On disk, and the one place that no grant can cover, not even on the real home or on /."""
@@ -41,6 +41,9 @@ class RunningProgram:
         self._ended = anyio.Event()
         self.ending = "it ended"
         """How, in words, once `ended` has returned."""
+        self.code: int | None = None
+        self.folder = HOME if is_contained(plan.agent) else access.folder
+        """Where it starts, as it sees it."""
         self.can_write = plan.agent.settings.sandbox and bool(plan.agent.settings.write)
 
     async def send(self, data: bytes) -> None:
@@ -109,6 +112,11 @@ class RunningProgram:
     ) -> AsyncIterator[None]:
         settings, contained = self._plan.agent.settings, is_contained(self._plan.agent)
         ports = proxy_ports(settings) if contained else ()
+        proxy_port, local_port = ports[0] if ports else None, program.local_port
+        if local_port and contained and settings.network != "host" and local_port not in ports:
+            ports += (local_port,)
+        if program.works_for:
+            self.folder = str(program.works_for.folder)
         async with AsyncExitStack() as stack:
             with ExitStack() as theirs:
                 stdin, self._stdin = os.pipe()
@@ -122,7 +130,7 @@ class RunningProgram:
             os.set_blocking(self._stdin, False)
             await cell.ready()
             environment |= {"PATH": self._plan.search_path, **program.environment}
-            environment |= proxy_environment(ports[0]) if ports else {}
+            environment |= proxy_environment(proxy_port) if proxy_port else {}
             await cell.start(
                 self._plan.executable, [self._plan.executable, *program.arguments[1:]], environment
             )
@@ -131,12 +139,21 @@ class RunningProgram:
                 tasks.start_soon(self._watch, cell, hear, watching)
                 tasks.start_soon(self._enforce_limits, cell)
                 guard = NetworkGuard(lambda: settings, _nobody_to_ask, notice)
-                serve_network(tasks, cell, ports[0] if ports else None, guard)
+                only_local = AgentSettings(allow_hosts=(f"localhost:{local_port}",))
+                local_guard = NetworkGuard(lambda: only_local, _nobody_to_ask, notice)
+                for port, listener in cell.listeners.items():
+                    if port == proxy_port:
+                        tasks.start_soon(serve_proxy, listener, guard)
+                    else:
+                        tasks.start_soon(
+                            serve_forward, listener, port, local_guard if port == local_port else guard
+                        )
                 try:
                     yield
                 finally:
                     with anyio.CancelScope(shield=True):
-                        for urge in (self.close_input, cell.terminate, cell.kill):
+                        hang_up = [self.close_input] if self._stdin >= 0 else []
+                        for urge in (*hang_up, cell.terminate, cell.kill):
                             if not self._ended.is_set():
                                 urge()
                                 with anyio.move_on_after(_GRACE_SECONDS):
@@ -151,13 +168,13 @@ class RunningProgram:
         host_network = agent.settings.network == "host"
         if not agent.settings.sandbox:
             environment = base_environment(self._sandbox.policy.home, "/tmp")
-            return Cell((), (), None, access.folder, pipes), environment
+            return Cell((), (), None, self.folder, pipes), environment
         if not is_contained(agent):
             wrapper = seatbelt.command_line(access, host_network)
-            return Cell(wrapper, (), None, access.folder, pipes), base_environment(access.home, access.tmp)
+            return Cell(wrapper, (), None, self.folder, pipes), base_environment(access.home, access.tmp)
         mounts = [mount for mount in self._layout.mounts if not is_within(mount.path, access.folder)]
         wrapper, inherited = bubblewrap.command_line(
-            self._sandbox.program, mounts, HOME, str(scratch / "shm"), host_network, stack
+            self._sandbox.program, mounts, self.folder, str(scratch / "shm"), host_network, stack
         )
         return Cell(wrapper, inherited, ports, "/", pipes), base_environment(HOME, access.tmp)
 
@@ -165,10 +182,10 @@ class RunningProgram:
         with scope:
             async with anyio.create_task_group() as reading:
                 reading.start_soon(cell.read_output, hear)
-                code = await cell.ended()
+                self.code = await cell.ended()
                 reading.cancel_scope.deadline = anyio.current_time() + _GRACE_SECONDS / 2
             if self.ending == "it ended":
-                self.ending = f"it exited with code {code}"
+                self.ending = f"it exited with code {self.code}"
             self._ended.set()
 
     async def _enforce_limits(self, cell: Cell) -> None:
@@ -218,7 +235,8 @@ async def start_program(
         for text in (*plan.notices, *access.notices, *layout.notices):
             notice(text)
         running = RunningProgram(sandbox, plan, access, layout)
-        async with running._running(program, hear, notice):
+        watching = running.working_for(program.works_for, notice) if program.works_for else nullcontext()
+        async with watching, running._running(program, hear, notice):
             yield running
     finally:
         if layout.placeholders:

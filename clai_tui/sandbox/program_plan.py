@@ -28,6 +28,10 @@ class Program(Struct, frozen=True, kw_only=True):
     """Its `read`, `write`, `network`, `allow_hosts`, `sandbox` and limits."""
     code: tuple[str, ...] = ()
     """What it loads besides its executable. It may read these, and no agent may write them."""
+    works_for: Agent | None = None
+    """It starts in this agent's folder, and all that it ever writes is held to a command's rules."""
+    local_port: int | None = None
+    """A port of the host's loopback that it reaches whatever its `network`."""
 
 
 class ProgramPlan:

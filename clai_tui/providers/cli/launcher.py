@@ -1,10 +1,11 @@
 """Starts a provider's program in a private folder, with a clean environment."""
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import anyio
 
@@ -37,7 +38,7 @@ class Surroundings:
     """By run."""
     lookup: Callable[[str], str | None]
     mask: Callable[[str], str]
-    spawn: Callable[[Callable[[], Awaitable[None]]], Awaitable[None]]
+    spawn: Callable[[Callable[[], Coroutine[Any, Any, None]]], Awaitable[None]]
     """Starts work that outlives the caller."""
 
 

@@ -1,0 +1,132 @@
+"""Gemini CLI, held by a policy and by project settings that override the user's."""
+
+import json
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+import tomlkit
+
+from clai_tui.protocol.fleet import ModelInfo
+from clai_tui.providers.cli.acp_conversation import AcpConversation, Counts
+from clai_tui.providers.cli.acp_settings import link, parse_jsonc, read_settings
+from clai_tui.providers.cli.driver import (
+    CALL_TIMEOUT_SECONDS,
+    SERVER,
+    TOKEN_VARIABLE,
+    Conversation,
+    Driver,
+    Events,
+    Login,
+    Setup,
+)
+from clai_tui.providers.cli.launcher import Launcher
+
+_LONGEST_NAME = 63
+_OFF = {"enabled": False}
+_SETTINGS = {
+    **dict.fromkeys(("hooksConfig", "skills", "telemetry", "ide"), _OFF),
+    "experimental": {"enableAgents": False, "autoMemory": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    # Retries are clai's, where they are seen.
+    "general": {"enableAutoUpdate": False, "maxAttempts": 1, "defaultApprovalMode": "default"},
+    "tools": {"discoveryCommand": "", "callCommand": "", "sandbox": False, "truncateToolOutputThreshold": 0},
+    "mcp": {"serverCommand": ""},
+    "context": {"includeDirectoryTree": False, "memoryBoundaryMarkers": []},
+}
+
+
+class GeminiDriver(Driver):
+    usage_as_it_goes = False
+
+    @asynccontextmanager
+    async def open(self, launcher: Launcher, setup: Setup, events: Events) -> AsyncIterator[Conversation]:
+        # As a user's policy too: an administrator's policy on the machine replaces --admin-policy.
+        policy = launcher.write("policy.toml", _policy(setup))
+        arguments = [*launcher.settings.args, "--acp", "-e", "none", "--allowed-mcp-server-names", SERVER]
+        arguments += ["--admin-policy", policy, "--policy", policy]
+        arguments += [f"--model={setup.model}"] if setup.model else []
+        launcher.write(".gemini/settings.json", json.dumps(_settings(launcher, setup)))
+        _pin_variables(launcher)
+        environment = {
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_SYSTEM_MD": launcher.write("system.md", setup.system or "Answer the user."),
+            "NO_BROWSER": "true",
+            **({TOKEN_VARIABLE: setup.bridge.token} if setup.bridge else {}),
+        }
+        async with launcher.start(arguments, environment) as child:
+            conversation = _Gemini(child, launcher, setup, events)
+            await conversation.begin(str(launcher.folder))
+            yield conversation
+
+    async def login(self, launcher: Launcher) -> Login:
+        if launcher.key:
+            return Login(True, "API key")
+        folder = _user_folder(launcher)
+        match await anyio.to_thread.run_sync(read_settings, folder / "settings.json", parse_jsonc):
+            case {"security": {"auth": {"selectedType": str(method)}}}:
+                stored = method == "oauth-personal" and (folder / "oauth_creds.json").exists()
+                return Login(stored or None, method)  # any other may be in a keychain
+        return Login(None if (folder / ".env").exists() else False)
+
+    async def models(self, launcher: Launcher) -> list[ModelInfo]:
+        return [ModelInfo(id=alias) for alias in ("auto", "pro", "flash", "flash-lite")]
+
+
+class _Gemini(AcpConversation):
+    async def prepare(self, session: dict[str, Any]) -> None:
+        if (mode := (session.get("modes") or {}).get("currentModeId")) != "default":
+            raise self.launcher.lockdown_failed(f"Its approval mode is {mode}.")
+
+    def plain(self, text: str) -> str:
+        return f"The message:\n{text}" if text.lstrip().startswith("$") else super().plain(text)
+
+    def thought(self, text: str) -> str:
+        return text.removeprefix("****\n")  # an empty heading
+
+    def count(self, result: dict[str, Any]) -> None:
+        match result:
+            case {"_meta": {"quota": {"model_usage": [*_, {"model": str(model)}]}}}:
+                self.model = model
+        usage = Counts.of(result.get("usage")).usage(cached_apart=False, thoughts_apart=True)
+        self.events.usage(usage, self.model, whole_turn=True)
+
+
+def _settings(launcher: Launcher, setup: Setup) -> dict[str, Any]:
+    settings: dict[str, Any] = dict(_SETTINGS)
+    if launcher.key:
+        settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
+    if not (bridge := setup.bridge):
+        return settings | {"mcpServers": {SERVER: {}}}  # hides a server of the user's with this name
+    server = {"httpUrl": bridge.url, "headers": {"Authorization": f"Bearer ${TOKEN_VARIABLE}"}, "trust": True}
+    return settings | {"mcpServers": {SERVER: {**server, "timeout": CALL_TIMEOUT_SECONDS * 1000}}}
+
+
+def _policy(setup: Setup) -> str:
+    """Exact names: with a wildcard, it offers our tools and then denies their calls."""
+    rules: list[dict[str, object]] = [{"toolName": "*", "decision": "deny", "priority": 900}]
+    if setup.bridge:
+        names = [_gemini_name(tool) for tool in setup.bridge.tools]
+        rules.append({"toolName": names, "decision": "allow", "priority": 950})
+    return tomlkit.dumps({"rule": rules})
+
+
+def _gemini_name(tool: str) -> str:
+    name = re.sub(r"[^\w.:-]", "_", f"mcp_{SERVER}_{tool}", flags=re.ASCII)
+    return name if len(name) <= _LONGEST_NAME else f"{name[:30]}...{name[-30:]}"
+
+
+def _pin_variables(launcher: Launcher) -> None:
+    """It loads the nearest .env above its folder. Only the one that belongs to its login may count."""
+    own, pinned = _user_folder(launcher) / ".env", launcher.folder / ".gemini/.env"
+    launcher.write(".env", "")
+    link(pinned, own)
+
+
+def _user_folder(launcher: Launcher) -> Path:
+    home = launcher.environment().get("GEMINI_CLI_HOME") or launcher.around.sandbox.policy.home
+    return Path(home, ".gemini")
