@@ -30,6 +30,7 @@ from clai_tui.runtime.known_secrets import KnownSecrets
 from clai_tui.runtime.mcp import Mcp
 from clai_tui.runtime.mcp_logins import McpLogins
 from clai_tui.runtime.memory import Memory
+from clai_tui.runtime.moving.feature import Moving
 from clai_tui.runtime.pipelines import Pipelines
 from clai_tui.runtime.provider_slots import ProviderSlots
 from clai_tui.runtime.retention import enforce_retention
@@ -126,6 +127,7 @@ class Runtime:
         self.skills = self._add(Skills)
         self.mcp = self._add(Mcp)
         self.mcp_logins = McpLogins(self.services, self.mcp)
+        self.moving = self._add(Moving)
         self.memory = self._add(Memory)
         self.undo = self._add(Undo)
         self.coding_clis = self._add(CodingClis)
