@@ -29,6 +29,7 @@ _SECTIONS = {
         "workspaces": "new templates ls seen rm",
         "moving": "fork rename export import",
         "agents": "agent",
+        "terminal": "terminal",
         "grants": "grant revoke",
         "schedules": "schedule",
     },

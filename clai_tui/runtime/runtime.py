@@ -42,6 +42,7 @@ from clai_tui.runtime.steps import Steps
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.runtime.team import Tasks
 from clai_tui.runtime.transcripts import Transcripts
+from clai_tui.runtime.workspace_tools import WorkspaceTools
 from clai_tui.runtime.undo.feature import Undo
 from clai_tui.sandbox.network.registries import machine_registries
 from clai_tui.sandbox.sandbox import Sandbox
@@ -127,6 +128,7 @@ class Runtime:
         self.skills = self._add(Skills)
         self.mcp = self._add(Mcp)
         self.mcp_logins = McpLogins(self.services, self.mcp)
+        self.workspace_tools = WorkspaceTools(self.services, self.mcp)
         self.moving = self._add(Moving)
         self.memory = self._add(Memory)
         self.undo = self._add(Undo)
