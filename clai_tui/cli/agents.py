@@ -1,5 +1,7 @@
 """`clai agent`: teams and the shared library."""
 
+import io
+import sys
 import tomllib
 from collections.abc import Iterator
 from typing import Any
@@ -260,7 +262,10 @@ def _in_words(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _text(typed: str) -> str:
-    return click.get_text_stream("stdin", "utf-8-sig").read() if typed == "-" else typed
+    try:
+        return io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig").read() if typed == "-" else typed
+    except UnicodeDecodeError:
+        raise UsageError("The text on stdin is not UTF-8.") from None
 
 
 def _change(typed: str, model: type, *table: str) -> Change:

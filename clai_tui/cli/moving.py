@@ -58,8 +58,9 @@ def export(workspace: str, file: str | None, secret_files: bool, as_json: bool) 
         moved = _noted(client.call(ExportWorkspace(workspace, path, secret_files)))
         result(as_json, moved, f"Exported {_contents(moved)} to {path}")
         return
+    done: list[bool] = []
     with _pipe(client) as (path, reader, writer):
-        copier = Thread(target=_copy, args=(reader, os.dup(sys.stdout.fileno()), done := []), daemon=True)
+        copier = Thread(target=_copy, args=(reader, os.dup(sys.stdout.fileno()), done), daemon=True)
         copier.start()
         moved = client.call(ExportWorkspace(workspace, path, secret_files))
         os.close(writer)

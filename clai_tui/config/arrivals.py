@@ -36,10 +36,7 @@ def local_names(config: LiveConfig, workspace: str, agents: Mapping[str, str]) -
     """An agent keeps its name if that is free or means the same here."""
     for name in agents:
         check_name(name, "teammate")
-    shipped = {
-        name: _agent(name, file.read_text("utf-8")).settings for name, file in agent_templates().items()
-    }
-    here = {**shipped, **config.library()}
+    here = {**_shipped(), **config.library()}
     taken = {
         *here,
         *config.agents.names(),
@@ -62,17 +59,19 @@ def local_names(config: LiveConfig, workspace: str, agents: Mapping[str, str]) -
 
 def new_agents(config: LiveConfig, agents: Mapping[str, str], names: Mapping[str, str]) -> list[HeldAgent]:
     """Those that the library lacks. Its files are taken as the operator's, so their rights are held back."""
-    held, default = [], AgentSettings()
+    held, shipped = [], _shipped()
     for name, text in agents.items():
         if os.path.lexists(config.paths.agent_file(local := names[name])):
             continue
         whole = _renamed(name, text, names)
+        # A shipped template's rights came with clai.
+        base = whole.settings if whole.settings == shipped.get(local) else AgentSettings()
         wide = [
             Change((key,), action="unset")
             for key, value in structs.asdict(whole.settings).items()
-            if agent_widening(default, structs.replace(default, **{key: value}))
+            if agent_widening(base, structs.replace(base, **{key: value}))
         ]
-        grants = [exact(f'the imported agent "{local}" {g}') for g in agent_widening(default, whole.settings)]
+        grants = [exact(f'the imported agent "{local}" {g}') for g in agent_widening(base, whole.settings)]
         held.append(HeldAgent(local, edited(whole.file, whole.text, wide), whole.text, tuple(grants)))
     return held
 
@@ -89,6 +88,10 @@ def team_renames(workspace: Document[WorkspaceSettings], names: Mapping[str, str
         if schedule.agent in moved:
             changes.append(Change(("schedules", name, "agent"), moved[schedule.agent]))
     return changes
+
+
+def _shipped() -> dict[str, AgentSettings]:
+    return {name: _agent(name, file.read_text("utf-8")).settings for name, file in agent_templates().items()}
 
 
 def _agent(name: str, text: str) -> Document[AgentSettings]:

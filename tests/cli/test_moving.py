@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -146,7 +147,16 @@ def test_a_bad_archive_leaves_nothing_and_a_good_one_names_what_it_lacks(home):
 
 
 def test_an_import_that_a_crash_cut_short_frees_its_name(home):
-    (home.paths.workspaces / ".arriving-guest/folder").mkdir(parents=True)
+    run = {"workspace": "x", "chat": "c", "created_at": "2026-01-01T00:00:00Z"}
+    batches = [(f"history/{n}", json.dumps({"runs": [{**run, "id": f"r{n}"}]}).encode()) for n in range(3000)]
+    (archive := home.root / "guest.tgz").write_bytes(packed(*batches))
+    home.start()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(home.call, ImportWorkspace(str(archive)))
+        until(lambda: home.call(commands.ListRuns()))
+        home.kill()
+    assert os.listdir(home.paths.workspaces) == [".arriving-guest"]
     home.start()
     until(lambda: not os.listdir(home.paths.workspaces))
+    assert home.call(commands.ListRuns()) == []
     assert home.call(commands.CreateWorkspace("guest")).name == "guest"

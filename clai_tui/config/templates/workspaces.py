@@ -16,7 +16,7 @@ from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.library import Question, WorkspaceTemplate
 
 _ERROR_LINES = 'error|fatal|panic|critical|exception|" 5[0-9][0-9] '
-_TEMPLATES = {
+_TEMPLATES: dict[str, tuple[str, *tuple[Question, ...]]] = {
     "log-watch": (
         "Looks into new errors in your logs. It calls no model while there are none.",
         Question("logs", "path", "The log file, or a folder of logs"),

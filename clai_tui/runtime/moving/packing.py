@@ -100,6 +100,8 @@ def _created(target: Path) -> Iterator[IO[bytes]]:
             os.set_blocking(pipe.fileno(), True)
             yield pipe
         return
+    if not os.access(target.parent, os.W_OK):
+        raise UsageError(f"{target.parent} is not a folder that you can write to.")
     draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
