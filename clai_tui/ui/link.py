@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from textual.app import App
@@ -28,6 +28,9 @@ from clai_tui.protocol.plain_text import count, one_line, printable
 from clai_tui.ui.wording import Clock
 
 R = TypeVar("R")
+Pane = Literal["fleet", "chat", "drawer"]
+Page = Literal["inbox", "schedules", "usage", "pipelines"]
+Place = Pane | Page | Literal["settings", "workspace_settings", "help", "palette"]
 _SECONDS_BETWEEN_REVIVALS = 10
 NO_ALERTS = "no-alerts"
 """While the focus is inside a widget of this class, an alert rings but covers nothing."""
@@ -57,6 +60,8 @@ class Link:
         self.ui = UiSettings()
         self.lost: ClaiError | None = None
         self.changed: Signal[None] = Signal(app, "fleet")
+        self.restyled: Signal[None] = Signal(app, "theme")
+        """The theme or the keys changed: lines that a widget has cached must be drawn again."""
         self._next_revival = 0.0
 
     @property
@@ -90,6 +95,11 @@ class Link:
 
     def tell(self, text: str, *, failed: bool = False) -> None:
         self.app.notify(one_line(text, 600), severity="error" if failed else "information", markup=False)
+
+    def go(self, place: Place, workspace: str | None = None, section: str | None = None) -> None:
+        """Show a place, for `workspace` or else the selected one. A pane closes the windows above it."""
+        main: Any = self.app.screen_stack[0]
+        main.call_later(main.go, place, workspace, section)
 
     async def read_ui(self) -> None:
         """Bring `ui` up to date. A broken config.toml leaves it as it was."""

@@ -1,7 +1,8 @@
 """The Fleet, the chat and the drawer: side by side, as many as fit."""
 
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Literal
+from inspect import iscoroutine
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -17,16 +18,15 @@ from clai_tui.ui.actions import bindings
 from clai_tui.ui.fleet.grid import FleetGrid
 from clai_tui.ui.fleet.header import Header
 from clai_tui.ui.footer import Footer
-from clai_tui.ui.link import Link, in_thread
+from clai_tui.ui.link import Link, Pane, Place, in_thread
 
 if TYPE_CHECKING:
     from clai_tui.ui.chat.pane import ChatPane
     from clai_tui.ui.drawer.drawer import Drawer
 
-Pane = Literal["fleet", "chat", "drawer"]
 _TWO_PANES, _THREE_PANES = 110, 170
 _FIRST_PAINT_SECONDS = 0.04
-_NEED_A_WORKSPACE = {"drawer", "add_schedule", "grant_folder", "add_teammate", "next_pane"}
+_NEED_A_WORKSPACE = {"drawer", "add_schedule", "grant_folder", "add_teammate", "next_pane", "terminal"}
 
 
 class MainScreen(Screen[None]):
@@ -152,6 +152,40 @@ class MainScreen(Screen[None]):
         if self.grid.selected and not self._link.lost:
             self._link.send(MarkSeen(self.grid.selected))
 
+    async def go(self, place: Place, workspace: str | None = None, section: str | None = None) -> None:
+        match place:
+            case "fleet" | "chat" | "drawer":
+                await self._show_pane(place, workspace)
+            case "help" | "palette":
+                await self.app.run_action(place)
+            case "settings":
+                from clai_tui.ui.settings import open_settings
+
+                self._started(open_settings(self._link, section))
+            case "workspace_settings":
+                from clai_tui.ui.settings import open_settings
+
+                self._started(open_settings(self._link, section, workspace or self.grid.selected))
+            case _:
+                from clai_tui.ui.pages import open_page
+
+                self._started(open_page(self._link, place))
+
+    def _started(self, work: object) -> None:
+        if iscoroutine(work):
+            self._link.attempt(lambda: work)
+
+    async def _show_pane(self, pane: Pane, workspace: str | None) -> None:
+        while self.app.screen is not self:
+            self.app.screen.dismiss()
+        if workspace and workspace != self.grid.selected:
+            with self.grid.prevent(FleetGrid.Selected):
+                self.grid.select(workspace)
+            self.refresh_bindings()
+        if self.grid.selected:
+            await self._add_panes()
+            self._go(*next(stop for stop in self._stops() if stop[0] == pane))
+
     # Actions
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -159,6 +193,8 @@ class MainScreen(Screen[None]):
             return self._lost
         if action == "back":
             return self.focused is not self.grid
+        if parameters == ("workspace_settings",):
+            return self.grid.selected is not None
         return action not in _NEED_A_WORKSPACE or self.grid.selected is not None
 
     def action_back(self) -> None:
@@ -183,6 +219,14 @@ class MainScreen(Screen[None]):
         from clai_tui.ui.inbox.screen import InboxScreen
 
         self.app.push_screen(InboxScreen(self._link))
+
+    async def action_go(self, place: Place) -> None:
+        await self.go(place)
+
+    def action_terminal(self) -> None:
+        from clai_tui.ui.own_terminal import open_terminal
+
+        open_terminal(self._link, self.grid.selected or "")
 
     def action_start_runtime(self) -> None:
         self._link.tell("Starting the runtime…")

@@ -14,6 +14,9 @@ ACTIONS: dict[str, list[Action]] = {
 _KEY_NAMES = {
     "question_mark": "?",
     "slash": "/",
+    "colon": ":",
+    "comma": ",",
+    "asterisk": "*",
     "escape": "esc",
     "up": "↑",
     "down": "↓",
