@@ -1,6 +1,6 @@
 """clai as an MCP server, on any transport, over a function that calls commands."""
 
-from collections.abc import Sequence
+import base64
 from functools import cache
 from typing import Any
 
@@ -9,9 +9,11 @@ from mcp import types
 from mcp.server.lowlevel import Server
 
 from clai_tui.client.mcp_tools import TOOLS, CallCommand, Tool
+from clai_tui.client.workspace_tools import instructions_for, tools_of
 from clai_tui.protocol.commands import Access, allows
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.version import VERSION
+from clai_tui.protocol.workspace_tools import CallWorkspaceTool, ListWorkspaceTools
 
 _INSTRUCTIONS = (
     "clai runs AI agents in workspaces: folders with an agent, its rights and its schedules. Give one a task "
@@ -20,14 +22,22 @@ _INSTRUCTIONS = (
 )
 
 
-def build_server(call: CallCommand, access: Access, tools: Sequence[Tool] = TOOLS) -> Server[Any]:
-    """Not even an admin is offered more than `run` allows."""
+def build_server(call: CallCommand, access: Access, workspace: str | None = None) -> Server[Any]:
+    """Not even an admin is offered more than `run` allows. With `workspace`, that one's own tools instead."""
+    tools = tools_of(workspace) if workspace else TOOLS
+    passes_on = workspace if allows(access, "run") else None
     offered = {t.name: t for t in tools if allows(access, t.access) and allows("run", t.access)}
 
     async def list_tools(_context: object, _page: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(tool) for tool in offered.values()])
+        theirs = [
+            types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
+            for tool in (await call(ListWorkspaceTools(passes_on)) if passes_on else ())
+        ]
+        return types.ListToolsResult(tools=[*map(_described, offered.values()), *theirs])
 
     async def call_tool(_context: object, asked: types.CallToolRequestParams) -> types.CallToolResult:
+        if passes_on and "__" in asked.name:
+            return await _pass_on(call, CallWorkspaceTool(passes_on, asked.name, asked.arguments))
         if not (tool := offered.get(asked.name)):
             return _failed(f'You have no tool "{asked.name[:80]}". Yours are: {", ".join(offered)}.')
         try:
@@ -39,9 +49,23 @@ def build_server(call: CallCommand, access: Access, tools: Sequence[Tool] = TOOL
         text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
         return types.CallToolResult(content=[text], structured_content=result)
 
+    about = instructions_for(workspace) if workspace else _INSTRUCTIONS
     return Server(
-        "clai", version=VERSION, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+        "clai", version=VERSION, instructions=about, on_list_tools=list_tools, on_call_tool=call_tool
     )
+
+
+async def _pass_on(call: CallCommand, command: CallWorkspaceTool) -> types.CallToolResult:
+    try:
+        result = await call(command)
+    except ClaiError as error:
+        return _failed(str(error))
+    images = [
+        types.ImageContent(type="image", data=base64.b64encode(i.data).decode(), mime_type=i.media_type)
+        for i in result.images
+    ]
+    text = types.TextContent(type="text", text=result.text)
+    return types.CallToolResult(content=[text, *images], is_error=result.is_error)
 
 
 def _failed(text: str) -> types.CallToolResult:

@@ -1,6 +1,6 @@
 """clai's MCP server on this process's stdin and stdout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
@@ -8,13 +8,12 @@ from mcp.server.stdio import stdio_server
 
 from clai_tui.client.connection import Client, NotRunning
 from clai_tui.client.mcp_server import build_server
-from clai_tui.client.mcp_tools import TOOLS, Tool
 from clai_tui.protocol.commands import Access, Command
 
 R = TypeVar("R")
 
 
-def serve_stdio(connect: Callable[[], Client], access: Access, tools: Sequence[Tool] = TOOLS) -> None:
+def serve_stdio(connect: Callable[[], Client], access: Access, workspace: str | None = None) -> None:
     """Until stdin ends. `connect` starts the runtime, again if it stops meanwhile."""
     client = connect()
 
@@ -28,7 +27,7 @@ def serve_stdio(connect: Callable[[], Client], access: Access, tools: Sequence[T
         return await anyio.to_thread.run_sync(call_blocking, command, abandon_on_cancel=True)
 
     async def serve() -> None:
-        server = build_server(call, access, tools)
+        server = build_server(call, access, workspace)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

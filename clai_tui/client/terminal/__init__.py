@@ -1,0 +1,1 @@
+"""The user's own CLI or shell, opened in a workspace."""

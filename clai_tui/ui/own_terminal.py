@@ -1,0 +1,63 @@
+"""The key that opens the user's own CLI or shell in a workspace."""
+
+import os
+import signal
+import subprocess
+from functools import partial
+
+from textual.app import SuspendNotSupported
+
+from clai_tui.client.terminal.opening import Opening, clai_command, home_variables
+from clai_tui.protocol.errors import ClaiError, UsageError
+from clai_tui.ui.link import Link, in_thread
+from clai_tui.ui.settings.picker import Choice, Picker
+
+_INTRO = "It runs with your own rights, outside the sandbox."
+
+
+def open_terminal(link: Link, workspace: str) -> None:
+    link.attempt(partial(_open, link, workspace))
+
+
+async def _open(link: Link, workspace: str) -> None:
+    programs = await in_thread(lambda: Opening(link.client, workspace).programs())
+    name: str | None = programs[0].name
+    if programs[1:]:
+        choices = [Choice(program.name, program.title, program.path) for program in programs]
+        name = await link.app.push_screen_wait(Picker(f"Terminal in {workspace}", choices, _INTRO))
+    if not name:
+        return
+    # That command asks about the workspace's files, in the place where it then opens.
+    command = clai_command("terminal", "--pause-on-error", "-w", workspace, name)
+    if os.environ.get("TMUX"):
+        variables = home_variables(link.client.paths) | {"PATH": os.environ.get("PATH", os.defpath)}
+        await in_thread(partial(_split, command, variables))
+        return
+    try:
+        with link.app.suspend():
+            _run_in_front(command)
+    except SuspendNotSupported:
+        raise UsageError(f"There is no terminal here. Run `clai terminal -w {workspace}`.") from None
+
+
+def _split(command: list[str], variables: dict[str, str]) -> None:
+    """A pane gets tmux's environment, which may name another home."""
+    beside = ["-t", pane] if (pane := os.environ.get("TMUX_PANE")) else []
+    env = ["env", "-u", "CLAI_HOME", *(f"{name}={value}" for name, value in variables.items())]
+    try:
+        split = ["tmux", "split-window", "-h", *beside, "-c", "/", *env, *command]
+        done = subprocess.run(split, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise ClaiError(f"Cannot run tmux: {error}") from error
+    if done.returncode:
+        raise ClaiError(f"tmux cannot split this window: {done.stderr}")
+
+
+def _run_in_front(command: list[str]) -> None:
+    """Ctrl-C is the program's. Unlike an ignored signal, a handled one is not inherited."""
+    before = {each: signal.signal(each, lambda *_: None) for each in (signal.SIGINT, signal.SIGQUIT)}
+    try:
+        subprocess.run(command)
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
