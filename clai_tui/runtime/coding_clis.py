@@ -2,8 +2,9 @@
 
 import shutil
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
@@ -77,13 +78,14 @@ class CodingClis(Feature):
         """By their own grants, and through MCP servers and wrapped programs."""
         config, sandbox = self._services.config, self._services.sandbox
         home = config.home()
-        granted = [path for each in (*home.mcp.values(), *home.providers.values()) for path in each.write]
+        granted = [path for server in home.mcp.values() for path in server.write]
+        granted += [path for provider in home.providers.values() for path in provider.write]
         return [
             *map(str, sandbox.agent_writable(config.known.values())),
             *(sandbox.policy.absolute(path, "/") for path in granted),
         ]
 
-    async def _spawn(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         await self._serving.until(lambda: self._tasks)
         assert self._tasks
         self._tasks.start_soon(work)

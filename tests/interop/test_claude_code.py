@@ -7,6 +7,7 @@ from clai_tui.protocol import commands
 from tests.interop.claude_code import ClaudeCode
 from tests.interop.coding_clis import KEY, SCENARIOS, ended_well
 from tests.interop.namespace import loopback_only
+from tests.support.home import until
 
 
 @loopback_only
@@ -46,6 +47,16 @@ def test_usage_steering_long_results_and_doctor(home, model):
     finding = next(each for each in home.call(commands.Diagnose()) if each.name == "provider cli")
     assert finding.detail == "Claude Code 2.1.358, logged in (api key)."
     assert home.json("provider", "test", "cli")["ok"]
+
+
+@loopback_only
+def test_a_model_that_keeps_calling_a_missing_tool_is_stopped_and_billed(home, model):
+    cli = ClaudeCode(home, model)
+    cli.start()
+    model.on("go", Say(calls=[("own shell", {"command": "true"})], tokens=(1000, 10)))
+    run = home.run()
+    assert "asked its model 20 times" in run.error and run.usage.input_tokens >= 20_000
+    until(lambda: not cli.processes(), "the CLI to end")
 
 
 @loopback_only

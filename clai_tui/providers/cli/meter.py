@@ -13,15 +13,15 @@ class Meter:
         self._model = model
         self._due = Usage()
         self._estimated = Usage()
-        self.reported = False
-        """Whether the CLI has told of any usage since the last `take`."""
+        self.reports = 0
+        """How often the CLI has told of usage since the last `take`."""
 
     def report(self, usage: Usage, model: str | None, whole_turn: bool) -> None:
         if not usage.tokens:
             return
         self._model = model or self._model
         self._due += self._priced(usage)
-        self.reported = True
+        self.reports += 1
         if whole_turn:
             self._due += Usage(*(-amount for amount in astuple(self._estimated)))
             self._estimated = Usage()
@@ -36,7 +36,7 @@ class Meter:
 
     def take(self) -> Usage:
         """It may be negative, where it corrects an estimate that was too high."""
-        due, self._due, self.reported = self._due, Usage(), False
+        due, self._due, self.reports = self._due, Usage(), 0
         return due
 
     def _priced(self, usage: Usage) -> Usage:

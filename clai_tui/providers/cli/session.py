@@ -27,6 +27,8 @@ from clai_tui.providers.endpoint import Endpoint
 _SETTLE_SECONDS = 0.02
 """A call comes by another way than the text before it, and than the calls beside it."""
 _LONGEST_REPLY = 32 << 20
+MOST_REQUESTS = 20
+"""In one reply. Budgets are checked only between replies, and a model can call a missing tool for ever."""
 log = logging.getLogger(__name__)
 
 
@@ -156,6 +158,9 @@ class Session:
 
     def usage(self, usage: Usage, model: str | None = None, *, whole_turn: bool = False) -> None:
         self._meter.report(usage, model, whole_turn)
+        if self._driver.usage_as_it_goes and self._meter.reports >= MOST_REQUESTS:
+            cause = f"asked its model {MOST_REQUESTS} times without an answer or a call of clai's tools"
+            self._fail(ProviderError("request", f"{self.launcher.title} was stopped: it {cause}."))
 
     def context(self, tokens: int) -> None:
         self._context_tokens = tokens
@@ -204,7 +209,7 @@ class Session:
             kind("".join(text for _, text in pieces))
             for kind, pieces in groupby(self._pieces, lambda p: p[0])
         ]
-        if not (self._meter.reported or (calls and self._driver.usage_as_it_goes)):
+        if not (self._meter.reports or (calls and self._driver.usage_as_it_goes)):
             written = self._characters + sum(len(held.call.arguments) for held in calls)
             self._meter.estimate(Usage(input_tokens(request), tokens(written)))
         if end and end.resume and self._position and request.run:
