@@ -86,6 +86,10 @@ class Vault:
             self._create(self._next_version(path), data, None)
             self._prune(path, KEPT_VERSIONS)
 
+    def make_folder(self) -> None:
+        with _explained(FOLDER), suppress(FileExistsError):
+            os.mkdir(f"{self._folder}/{FOLDER}")
+
     def keep_runs_out_of_git(self) -> None:
         """They hold prompts and replies, which `git add .` would publish."""
         folder = Path(self._folder)

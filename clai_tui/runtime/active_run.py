@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
+from datetime import datetime
 from typing import TypeVar
 
 import anyio
@@ -41,6 +42,8 @@ class ActiveRun:
         self._journal = services.journal
         self._store = services.journal.store
         self.job = self._store.runs.job(run.id)
+        self.planned_at: datetime | None = None
+        """Until its first model call. However long planning takes, a later message waits for the next."""
         self._scope = anyio.CancelScope()
         self._aborted: Ending | None = None
         self._grants = Grants()
@@ -128,6 +131,7 @@ class ActiveRun:
     async def before_reply(self) -> None:
         for feature in self.services.features:
             await feature.before_reply(self)
+        self.planned_at = None
 
     async def prolong(self) -> bool:
         for feature in self.services.features:
@@ -216,6 +220,7 @@ class ActiveRun:
             choice = choose_model(
                 self.services.config.home(), self.agent.settings, self.job.model, self.job.prompt
             )
+            self.planned_at = self._journal.clock.now()
             plan = await self._plan(choice.model)
             recalled = await self._recall(text)
             await self._journal.persist(lambda: self._begin_turn(text, recalled, plan, choice))

@@ -44,6 +44,8 @@ class MessageQueue:
         """None overtakes one that needs a turn of its own."""
         behind = map(self._runs.get, self._supervisor.behind(active))
         queued = (run for run in behind if run.status == "queued")
+        if planned_at := active.planned_at:
+            queued = (run for run in queued if run.created_at <= planned_at)
         return list(takewhile(lambda run: _fits(self._runs.job(run.id), active), queued))
 
     def deliver(self, active: ActiveRun) -> None:

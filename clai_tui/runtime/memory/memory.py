@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from clai_tui.memory.notes import fact_note, fact_path, without_secrets
 from clai_tui.memory.notes_for_models import recollection, source_of
 from clai_tui.memory.records import Excluded, Hit, Remote
 from clai_tui.memory.vault import Vault, note_path
-from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.fleet import Finding
 from clai_tui.protocol.memory import LONGEST_QUERY, Note, RemovedNote
 from clai_tui.protocol.messages import Recollection
@@ -142,6 +143,10 @@ class Memory(Feature):
     async def recall(self, active: ActiveRun, prompt: str) -> Recollection | None:
         """A run goes on without notes if they cannot be had."""
         settings = self.settings(active.job.workspace)
+        if active.job.unattended:
+            # Made after the run, it would move the folder's time, by which a watch tells who deleted a file.
+            with suppress(ClaiError):
+                self._vault(active.job.workspace).make_folder()
         if not (settings.inject and settings.max_entries and settings.max_tokens) or active.job.origin:
             return None
         try:
@@ -166,7 +171,8 @@ class Memory(Feature):
         known = Excluded(
             paths=told if len(workspaces) == 1 else (),  # in a pool, a path may name several notes
             runs={run.id for run in self._store.runs.with_tasks(turns)} if turns else (),
-            schedule=job.schedule,  # its own runs always match, and it has the last one's summary
+            # Its own runs always match, and it has the last one's summary.
+            schedule=self._store.runs.lineage(active.record.id)[-1].schedule,
         )
         hits = await self.index.search(
             workspaces,

@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 
 import anyio
+from msgspec.structs import replace
 
 from clai_tui.config.live import Workspace
 from clai_tui.config.masking import Masker
 from clai_tui.memory.notes import FACTS, run_note, run_note_path
 from clai_tui.memory.vault import HISTORY, Vault
-from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.errors import ClaiError, NotFound
 from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.protocol.messages import Message
 from clai_tui.protocol.runs import Run
@@ -88,6 +89,8 @@ class RunNotes:
         asked = "\n\n".join(m.text for m in messages if m.role == "user" and not m.from_task)
         if run.schedule:
             asked = asked.partition(f"\n\n{CONTEXT_OPENING}")[0]
+        with suppress(NotFound):  # deleted while an earlier note was drafted
+            run = replace(run, schedule=self._journal.store.runs.lineage(run.id)[-1].schedule)
         files = list(_written(messages, folder))
         for undo in (feature for feature in self._services.features if isinstance(feature, Undo)):
             files += await undo.changed_paths(run.id)

@@ -114,7 +114,7 @@ def test_the_window_comes_from_the_model_list_and_a_failed_summary_loses_nothing
 
 
 def test_a_summary_on_request_waits_for_budget_and_survives_a_crash(home, model):
-    home.workspace()
+    home.workspace(toml="[memory]\ninject = false")
     home.start().run("the host is web7")
     model.reply(model.hang(), "Host: web7.")
     run = home.call(chats.CompactChat(workspace="work", keep="host names"))
