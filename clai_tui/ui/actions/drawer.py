@@ -10,7 +10,7 @@ ACTIONS = {
     "Tasks tab": [
         Action("message", "r", "message", "Send a running task a message"),
         Action("reopen", "o", "reopen", "Give an ended task another turn"),
-        Action("stop", "ctrl+x,x", "stop", "Stop the task and its helpers"),
+        Action("stop", "ctrl+x", "stop", "Stop the task and its helpers"),
         Action("review", "a", "reviewed", "Mark a failed task reviewed"),
         Action("review_all", "A", "all reviewed", "Mark every task reviewed"),
         Action("diff", "v", "diff", "Show what it changed"),
@@ -19,7 +19,7 @@ ACTIONS = {
         Action("reply", "r", "reply", "Reply to the run"),
         Action("diff", "v", "diff", "Show what it changed"),
         Action("undo", "u", "undo", "Put back the files it changed"),
-        Action("cancel_run", "ctrl+x,x", "cancel", "Cancel the run"),
+        Action("cancel_run", "ctrl+x", "cancel", "Cancel the run"),
     ],
     "Schedules tab": [
         Action("run_now", "R", "run now", "Run it now"),

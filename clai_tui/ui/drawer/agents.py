@@ -1,6 +1,5 @@
 """The workspace's team, with what each member may do."""
 
-
 from rich.text import Text
 
 from clai_tui.protocol.commands import ListAgents

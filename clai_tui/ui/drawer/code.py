@@ -1,7 +1,7 @@
 """Source code and patches as entries, highlighted in the theme's roles."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from rich.cells import chop_cells
@@ -12,6 +12,7 @@ from clai_tui.ui.chat.entries import Entry
 
 _LONGEST_PIECE = 2000
 """Longer lines are cut into pieces, and not highlighted: some lexers take quadratic time on them."""
+_LINES_PER_ENTRY = 10
 _ROLES = {
     "Token.Comment": "muted",
     "Token.Keyword": "accent",
@@ -36,32 +37,55 @@ Line = list[tuple[str, str]]
 
 def code_entries(text: str, *, numbered: bool, highlight_as: str = "") -> list[Entry]:
     """`highlight_as` is a file's name."""
-    lines = printable(text).removesuffix("\n").expandtabs(4).split("\n")
-    digits = len(str(len(lines))) if numbered else 0
+    lines = _lines_of(text)
     coloured = _highlighted([line if len(line) <= _LONGEST_PIECE else "" for line in lines], highlight_as)
-    entries = []
-    for number, line in enumerate(lines, 1):
-        parts = next(coloured, None)
-        for start in range(0, len(line) or 1, _LONGEST_PIECE):
-            label = f"{'' if start else number:>{digits}}  " if numbered else ""
-            piece = parts or [(line[start : start + _LONGEST_PIECE], "")]
-            entries.append(Entry(f"code:{number}:{start}", draw_line, (label, piece)))
-    return entries
+    return [
+        *_grouped("code", (next(coloured, None) or line for line in lines), numbered * len(str(len(lines))))
+    ]
 
 
 def patch_entries(key: str, patch: str) -> Iterator[Entry]:
     """Without the lines that only name the file."""
-    for number, line in enumerate(printable(_PATCH_HEADER.sub("", patch)).expandtabs(4).split("\n")):
-        for start in range(0, len(line), _LONGEST_PIECE):
-            piece = [(line[start : start + _LONGEST_PIECE], _PATCH_ROLES.get(line[0], ""))]
-            yield Entry(f"{key}:{number}:{start}", draw_line, ("", piece))
+    lines = filter(None, _lines_of(_PATCH_HEADER.sub("", patch)))
+    return _grouped(key, ([(line, _PATCH_ROLES.get(line[0], ""))] for line in lines), 0)
 
 
-def draw_line(width: int, label: str, parts: Line) -> Text:
+def _lines_of(text: str) -> list[str]:
+    return printable(text).removesuffix("\n").expandtabs(4).split("\n")
+
+
+def _grouped(key: str, lines: Iterable[Line | str], digits: int) -> Iterator[Entry]:
+    """Few entries for many short lines, and none that takes long to draw."""
+    group: list[Line | str] = []
+    first = 1
+    for number, line in enumerate(lines, 1):
+        text, role = (line, "") if isinstance(line, str) else line[0]
+        is_long = len(text) > _LONGEST_PIECE
+        if group and (is_long or len(group) == _LINES_PER_ENTRY):
+            yield Entry(f"{key}:{first}", _draw_lines, (group, first, digits))
+            group, first = [], number
+        if not is_long:
+            group.append(line)
+            continue
+        for start in range(0, len(text), _LONGEST_PIECE):
+            piece = [[(text[start : start + _LONGEST_PIECE], role)]]
+            yield Entry(f"{key}:{number}:{start}", _draw_lines, (piece, 0 if start else number, digits))
+        first = number + 1
+    if group:
+        yield Entry(f"{key}:{first}", _draw_lines, (group, first, digits))
+
+
+def _draw_lines(width: int, lines: list[Line | str], first: int, digits: int) -> Text:
     """Folded at the edge, not between words, so that no space is lost."""
-    line = Text.assemble(*parts)
-    rows = line.divide([*accumulate(map(len, chop_cells(line.plain, max(width - len(label), 2))))][:-1])
-    return Text.assemble((label, "faint"), Text("\n" + " " * len(label)).join(rows), no_wrap=True)
+    rows = []
+    for number, parts in enumerate(lines, first):
+        label = f"{number or '':>{digits}}  " if digits else ""
+        line = Text(parts) if isinstance(parts, str) else Text.assemble(*parts)
+        ends = accumulate(map(len, chop_cells(line.plain, max(width - len(label), 2))))
+        for row in line.divide([*ends][:-1]):
+            rows.append(Text.assemble((label, "faint"), row))
+            label = " " * len(label)
+    return Text("\n", no_wrap=True).join(rows)
 
 
 def _highlighted(lines: list[str], name: str) -> Iterator[Line]:

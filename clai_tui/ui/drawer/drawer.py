@@ -78,18 +78,22 @@ class Drawer(Vertical):
     def on_mount(self) -> None:
         self._link.changed.subscribe(self, self._fleet_changed)
         self._arrange()
-        self.run_worker(self._keep_fresh())
 
     def show(self, workspace: str | None) -> None:
         self.display = workspace is not None
         if workspace and workspace != self._workspace:
             self.border_title = line(workspace)
-            self.tab.enter(workspace)
+            self._enter(workspace)
         self._workspace = workspace
 
     def open_tab(self, name: str) -> None:
         self._chosen = name
         self._arrange()
+
+    def _enter(self, workspace: str) -> None:
+        """A slow reply to the tab before is not waited for."""
+        self.tab.enter(workspace)
+        self.run_worker(self._keep_fresh, group="fresh", exclusive=True)  # type: ignore[arg-type]
 
     def _fleet_changed(self, _: None) -> None:
         self._arrange()
@@ -107,7 +111,7 @@ class Drawer(Vertical):
                 self.screen.set_focus(self.rows)
             before.display = before is self.tab
             if self._workspace:
-                self.tab.enter(self._workspace)
+                self._enter(self._workspace)
         if (bar := self._draw_bar()) != self._bar.content:
             self._bar.update(bar)
 
@@ -122,7 +126,8 @@ class Drawer(Vertical):
             start = bar.plain.index(title)
             self._ends[name] = start + len(title) + 1
             if name == self._current:
-                bar.stylize("badge", start - 1, self._ends[name])
+                padding = len(gap) - 1
+                bar.stylize("badge", start - padding, start + len(title) + padding)
         return Text.assemble(bar)
 
     async def _keep_fresh(self) -> None:

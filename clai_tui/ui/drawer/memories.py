@@ -19,6 +19,7 @@ from clai_tui.ui.look import fit, hint, line, passage
 from clai_tui.ui.settings.form import Field, Form, Values
 
 _MOST_RESULTS = 50
+_PROGRESS_SECONDS = 0.5
 _BAR_CELLS = 10
 _WORK = {
     "indexing": "Indexing",
@@ -40,21 +41,25 @@ class MemoriesTab(LongTab[NoteInfo]):
         return self._indexing or not self.searched
 
     async def load(self) -> None:
-        asked = workspace, query = self.workspace, self.searched
-        notes: list[NoteInfo]
-        if query:
-            notes = [*await self.link.call(memory.Recall(query, workspace, _MOST_RESULTS))]
-            offset, total = 0, len(notes)
-        else:
-            page = await self.link.call(
-                memory.ListNotes(workspace, offset := self.rows.wanted_offset, HELD_ROWS)
-            )
-            notes, total = page.notes, page.total
-        status = await self.link.call(memory.GetIndexStatus())
+        asked = self.workspace, self.searched
+        reading = asyncio.ensure_future(self._read(*asked))
+        try:
+            while (await asyncio.wait([reading], timeout=_PROGRESS_SECONDS))[1]:  # it waits for the index
+                self.say(_progress(await self.link.call(memory.GetIndexStatus())))
+        finally:
+            reading.cancel()
+        (offset, page), status = reading.result(), await self.link.call(memory.GetIndexStatus())
         if asked == (self.workspace, self.searched):
             self._indexing = status.state in _WORK
-            self.rows.show({f"{note.workspace}/{note.path}": note for note in notes}, offset, total)
-            self.say(Text("\n").join(filter(None, (self._summary(total), _progress(status)))))
+            self.rows.show({f"{note.workspace}/{note.path}": note for note in page.notes}, offset, page.total)
+            self.say(Text("\n").join(filter(None, (self._summary(page.total), _progress(status)))))
+
+    async def _read(self, workspace: str, query: str) -> tuple[int, memory.NotePage]:
+        if query:
+            found = await self.link.call(memory.Recall(query, workspace, _MOST_RESULTS))
+            return 0, memory.NotePage([*found], len(found))
+        offset = self.rows.wanted_offset
+        return offset, await self.link.call(memory.ListNotes(workspace, offset, HELD_ROWS))
 
     def _summary(self, total: int) -> Text:
         if total:

@@ -60,7 +60,6 @@ class Tab(Vertical):
             self.workspace = workspace
             self.forget()
             self.say(Text())
-        self.expire()
 
     def expire(self) -> None:
         self._stale.set()
@@ -194,6 +193,8 @@ class LongTab(Tab, Generic[T]):
         self.expire()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "search":
+            return not self._field.has_focus
         return action != "end_search" or self._field.display
 
     def action_search(self) -> None:

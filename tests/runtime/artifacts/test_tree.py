@@ -4,7 +4,17 @@ import msgspec
 import pytest
 
 from clai_tui.protocol.errors import NotFound, UsageError
-from clai_tui.runtime.workspace_files import PREVIEW_BYTES, list_files, preview_file
+from clai_tui.runtime.artifacts import tree
+from clai_tui.runtime.artifacts.views import PREVIEW_BYTES
+from clai_tui.runtime.artifacts.views import preview as preview_file
+
+
+def list_files(folder, path):
+    return tree.browse(folder, path).entries
+
+
+def paths(rows):
+    return [entry.path for entry in rows.entries]
 
 
 @pytest.fixture
@@ -18,6 +28,8 @@ def folder(tmp_path):
     (folder / "leak.md").symlink_to("../work-private/today.md")
     (folder / "door").symlink_to(tmp_path / "work-private")
     (folder / "loop").symlink_to("loop")
+    (folder / ".clai/workspace.toml").write_text("")
+    (folder / "settings").symlink_to(".clai")
     os.mkfifo(folder / "pipe")
     return folder
 
@@ -33,7 +45,11 @@ def test_a_listing_shows_artifacts_only_with_folders_first(folder):
 
 @pytest.mark.parametrize("read", [list_files, preview_file])
 @pytest.mark.parametrize(
-    "path", ["leak.md", "door", "door/today.md", "..", "../work-private/today.md", "/", "loop", "pipe", "a\0"]
+    "path",
+    [
+        *("leak.md", "door", "door/today.md", "..", "../work-private/today.md", "/", "loop", "pipe", "a\0"),
+        *(".clai", ".clai/workspace.toml", "reports/../.clai", "settings/workspace.toml"),
+    ],
 )
 def test_nothing_outside_is_read_and_nothing_blocks(folder, read, path):
     with pytest.raises(UsageError):
@@ -76,3 +92,28 @@ def test_odd_names_and_dates_do_not_break_the_listing(folder):
     (folder / "reports" / os.fsdecode(b"\xff")).touch()
     os.utime(folder / "reports/today.md", (0, 2**40))
     assert b"today.md" in msgspec.json.encode(list_files(folder, "reports"))
+
+
+def test_a_large_folder_is_whole_in_order_paged_and_never_stale(folder):
+    names = [f"reports/{n:04}" for n in range(5100)]
+    for name in reversed(names):
+        (folder / name).touch()
+    os.utime(folder / "reports", (0, 0))
+    everything = ["reports", *names, "reports/today.md", "latest.md"]
+    assert paths(tree.browse(folder, "", ["reports", "gone", "door"])) == everything
+    page = tree.browse(folder, "", ["reports"], 5099, 10)
+    assert (paths(page), page.total) == (everything[5099:], len(everything))
+    near = tree.browse(folder, "", ["reports"], limit=3, around="reports/3000")
+    assert (near.offset, paths(near)) == (3000, names[2999:3002])
+    (folder / "reports/0000").unlink()
+    assert tree.browse(folder, "reports/").total == 5100
+
+
+def test_a_search_goes_by_words_or_a_pattern_and_says_when_it_stopped(folder):
+    for name in ("reports/Cafe\u0301.csv", "reports/b.csv", "node_modules/c.csv", ".clai/d.csv"):
+        (folder / name).touch()
+    (folder / "reports/again").symlink_to("..")
+    assert paths(tree.find(folder, "CAFÉ rep", "", 9)) == ["reports/Cafe\u0301.csv"]
+    assert paths(tree.find(folder, "today", "", 9)) == ["reports/today.md"]
+    both, first = tree.find(folder, "*.csv", "", 2), tree.find(folder, "*.csv", "", 1)
+    assert (both.total, both.complete, paths(first), first.complete) == (2, True, ["reports/b.csv"], False)
