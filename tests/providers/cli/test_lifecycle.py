@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from clai_tui.config.check import check_all
 from clai_tui.demo.scripted_model import Say
@@ -12,7 +13,7 @@ from clai_tui.protocol import commands
 from clai_tui.providers.cli.child import LONGEST_LINE
 from tests.interop.coding_clis import KEY, SCENARIOS, Cli, ended_well
 from tests.support.home import results, until
-from tests.support.model import bash, http_error
+from tests.support.model import bash, call, http_error
 
 SOURCE = Path(__file__).parents[2] / "support/fake_claude.py"
 
@@ -80,12 +81,23 @@ def test_a_chat_moves_between_a_cli_and_an_api_model_with_our_tool_names(cli, ho
     model.reply(bash("echo one"), "First.", bash("echo two-$((1+1))"), "Second.", "Third.")
     ended_well(home.run("Begin."))
     ended_well(home.run("Go on.", model="local:scripted"))
-    calls = [call for message in model.prompts[2].body["messages"] for call in message.get("tool_calls", ())]
-    assert [call["function"]["name"] for call in calls] == ["bash"]
+    calls = [each for message in model.prompts[2].body["messages"] for each in message.get("tool_calls", ())]
+    assert [each["function"]["name"] for each in calls] == ["bash"]
     ended_well(home.run("And back."))
     first, caught_up = model.prompts[-1].texts("user")
     assert first == "Begin." and "two-2" in caught_up and "First." not in caught_up
     assert caught_up.endswith("</steps>\n\nAnd back.")
+
+
+def test_it_can_be_a_helper_and_a_pipeline_step(cli, home, model):
+    home.library_agent("reviewer", 'model = "cli:default"')
+    steps = '[[pipelines.check]]\nname = "one"\nmodel = "cli:default"\nprompt = "Step {input}"'
+    home.configure(tables=tomlkit.dumps({"providers": {"cli": cli.settings()}}) + steps)
+    home.workspace(toml="[team.reviewer]")
+    model.reply(call("delegate", agent="reviewer", task="Look."), "Looked.", "Done.", "Stepped.")
+    assert "Looked." in results(ended_well(home.start().run()))[0]
+    assert home.clai("pipeline", "-w", "work", "check", "this").stdout.strip() == "Stepped."
+    assert len(cli.requests) == 2
 
 
 def test_a_message_reaches_it_during_a_run_and_a_tool_cannot_forge_one(cli, home, model):
