@@ -133,6 +133,8 @@ def share(pool: str, workspace: str, as_json: bool) -> None:
 @json_option
 def unshare(pool: str, workspace: str, as_json: bool) -> None:
     """Leave a pool."""
+    if pool not in (pools := connect().call(notes.ShowMemory(workspace)).pools):
+        raise UsageError(f'{workspace} is not in the pool "{pool}". Its pools: {", ".join(pools) or "none"}.')
     _edit_pools(workspace, Change(("memory", "pools"), pool, "remove"), as_json)
 
 

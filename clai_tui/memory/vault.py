@@ -54,7 +54,7 @@ class Vault:
 
     def read(self, path: str) -> str:
         with _explained(path):
-            return self._bytes(path).decode("utf-8-sig", "replace")
+            return self._bytes(path).decode("utf-8-sig")
 
     def create(self, path: str, text: str, modified: int | None = None) -> bool:
         """Whole or not at all. False, with nothing changed, if the name is taken."""
@@ -170,6 +170,8 @@ def _explained(path: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise NotFound(f"There is no {shown}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"Cannot use {shown}: it is not UTF-8 text.") from None
     except OSError as error:
         cause = error.strerror
         if error.errno in _NOT_PLAIN:

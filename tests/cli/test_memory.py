@@ -15,4 +15,5 @@ def test_notes_are_added_found_shown_and_removed(home):
     assert ".history" in home.clai("memory", "rm", path).stdout
     assert home.json("memory", "rebuild")[0]["notes"] == 1
     assert [note["path"] for note in home.json("memory", "list")] == ["memory/by hand.md"]
+    assert "not in the pool" in home.clai("memory", "unshare", "opz", code=2).stderr
     assert "no workspace" in home.clai("recall", "-w", "nowhere", "x", code=2).stderr

@@ -19,7 +19,8 @@ def test_a_note_is_never_written_over_or_through_a_link(tmp_path):
     (tmp_path / "memory/link.md").symlink_to(outside)
     assert not vault.create("memory/link.md", "text") and not outside.exists()
     os.mkfifo(tmp_path / "memory/pipe.md")
-    for name in ("link", "pipe"):
+    (tmp_path / "memory/wide.md").write_text("text", "utf-16")
+    for name in ("link", "pipe", "wide"):
         with pytest.raises(UsageError):
             vault.read(f"memory/{name}.md")
     assert vault.read("memory/a.md") == "first"

@@ -4,6 +4,7 @@ import pytest
 
 from clai_tui.protocol import chats, commands, memory
 from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.pipelines import StartPipeline
 from tests.support.home import until
 from tests.support.model import bash, call
 from tests.support.notes import recalled, run_notes
@@ -57,6 +58,21 @@ def test_only_runs_that_end_with_a_reply_leave_a_note(home, model):
     assert set(notes) == {first.id, task.id}
     assert "How many?\n\nBlack ones too." in notes[first.id]["body"]
     assert (notes[task.id]["agent"], notes[task.id]["caller"]) == ("worker", first.id)
+
+
+def test_a_pipeline_and_its_steps_leave_notes_that_go_with_their_history(home, model):
+    steps = '[[pipelines.brew]]\nname = "grind"\nprompt = "Grind {input}"'
+    home.configure(tables=steps)
+    home.workspace()
+    run = home.start().wait(home.call(StartPipeline(name="brew", input="beans", workspace="work")))
+    notes = run_notes(home)
+    assert set(notes) == {run.id, run.tasks[0].id} and notes[run.tasks[0].id]["step"] == "grind"
+    assert notes[run.id]["pipeline"] == "brew" and "beans" in notes[run.id]["body"]
+
+    home.kill()
+    home.configure('keep_history = "0.001s"', tables=steps)
+    home.start()
+    until(lambda: not run_notes(home), "retention")
 
 
 @pytest.mark.parametrize("planted", ["memory", "memory/runs"])
