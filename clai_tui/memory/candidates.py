@@ -89,7 +89,7 @@ def by_time(
         rows = db.execute(
             "SELECT (SELECT min(id) FROM passages WHERE note = notes.id) FROM notes"
             " WHERE at BETWEEN :start - 86400 AND :end + 86400 AND lane = :lane"
-            " AND at - floating * :offset BETWEEN :start AND :end - 0.001 ORDER BY at DESC LIMIT 1500",
+            " AND at - floating * :offset BETWEEN :start AND :end - 0.001 ORDER BY at DESC LIMIT 600",
             {
                 "start": start.timestamp(),
                 "end": end.timestamp(),

@@ -55,6 +55,8 @@ class Scored(Struct):
     passage: float
     start: int
     found: set[str]
+    """The question's terms in the best passage."""
+    found_anywhere: set[str]
     similarity: float | None
     is_measured: bool
     score: float = 0
@@ -78,7 +80,7 @@ def rank(
     best_whole = max(each.whole for each in scored) or 1
     best_passage = max(each.passage for each in scored) or 1
     # When even the best match holds little of the question, words are weak evidence beside meaning.
-    trust = min(1, max(_share(question, each.found) for each in scored) / 0.5) ** 2 if meaning else 1
+    trust = min(1, max(_share(question, each.found_anywhere) for each in scored) / 0.5) ** 2 if meaning else 1
     # "What did we work on yesterday?" asks about the day, not about work.
     topic = 0.2 if question.period and not question.has_topic else 1
     for each in scored:
@@ -153,9 +155,8 @@ def _measure(note: Candidate, whole: _Bm25, passage: _Bm25, meaning: _Meaning | 
     near = meaning.passages if meaning else {}
     shown = max(scores, key=lambda number: scores[number][0] / (best or 1) + near.get(number, 0))
     similarity, is_measured = (meaning.of(note), meaning.is_measured(note)) if meaning else (None, False)
-    return Scored(
-        note, whole.score(note.terms)[0], best, note.passages[shown][0], found, similarity, is_measured
-    )
+    overall, anywhere = whole.score(note.terms)
+    return Scored(note, overall, best, note.passages[shown][0], found, anywhere, similarity, is_measured)
 
 
 def _share(question: Question, found: set[str]) -> float:

@@ -39,7 +39,8 @@ took:take went:go women:woman won:win wore:wear written:write wrote:write
 
 def terms_of(text: str) -> list[str]:
     found: list[str] = []
-    for unspaced, word in re.findall(_TOKEN, _folded(text)):
+    # Not `findall`, which would keep other threads waiting for the length of a large note.
+    for unspaced, word in map(re.Match.groups, re.finditer(_TOKEN, _folded(text))):
         if unspaced:
             found += [*unspaced, *_pairs(unspaced)]
         elif word not in _stop_words():

@@ -20,7 +20,7 @@ class Encoder(Protocol):
 
 class LocalEncoder:
     def __init__(self, weights: str, tokenizer: str) -> None:
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         import tokenizers
 
         loaded = tokenizers.Tokenizer.from_file(tokenizer)

@@ -33,7 +33,7 @@ def model_files(model: str, report: Callable[[int, int], None]) -> tuple[str, st
 def _download(model: str, report: Callable[[int, int], None]) -> tuple[str, str]:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Progress(tqdm):  # type: ignore[misc]
         def display(self, *_: Any, **__: Any) -> None:
