@@ -1,19 +1,23 @@
 """Starting, stopping and looking at the runtime."""
 
+import socket
 import sys
 
 import click
 
 from clai_tui.cli.options import json_option
-from clai_tui.cli.output import fields, print_json, result, say
+from clai_tui.cli.output import examples, fields, out, print_json, result, say
 from clai_tui.cli.session import connect, mention_problems, mention_switches
-from clai_tui.cli.wording import clock, relative, spending
+from clai_tui.cli.wording import clock, money, relative, spending
 from clai_tui.client import launch
 from clai_tui.client.connection import Client, Disconnected, NotRunning
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.commands import GetStatus
 from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.plain_text import count
 from clai_tui.protocol.version import VERSION, is_older
+
+_SHORT_STATUS_SECONDS = 2
 
 
 @click.command()
@@ -39,14 +43,18 @@ def stop(now: bool, as_json: bool) -> None:
     result(as_json, {"stopped": stopped}, "Stopped." if stopped else "The runtime is not running.")
 
 
-@click.command()
+@click.command(epilog=examples("clai status", "tmux set -g status-right '#(clai status --short)'"))
+@click.option("--short", is_flag=True, help="One short line of ASCII, for a tmux status line or a prompt.")
 @json_option
-def status(as_json: bool) -> None:
+def status(short: bool, as_json: bool) -> None:
     """Show the runtime's state, without starting it.
 
     Exits with 1 if it is not running.
     """
     paths = Paths.from_environment()
+    if short and not as_json:
+        _print_short_status(paths)
+        return
     try:
         state = Client(paths).call(GetStatus())
     except (NotRunning, Disconnected):
@@ -77,3 +85,20 @@ def status(as_json: bool) -> None:
             ("problems", "\n".join(state.problems)),
         ]
     )
+
+
+def _print_short_status(paths: Paths) -> None:
+    socket.setdefaulttimeout(_SHORT_STATUS_SECONDS)
+    try:
+        state = Client(paths).call(GetStatus())
+    except ClaiError as error:
+        out("clai: stopped" if isinstance(error, NotRunning) else "clai: no answer")
+        sys.exit(ClaiError.exit_code)
+    counts = {"waiting": state.waiting, "flagged": state.attention, "running": state.running}
+    parts = [f"{number} {words}" for words, number in counts.items() if number]
+    if state.problems:
+        parts.append(count(len(state.problems), "problem"))
+    if not state.enabled or state.schedules_paused:
+        parts.append("paused" if state.enabled else "off")
+    spent = [money(state.today)] if state.today.cost_usd else []
+    out(f"clai: {', '.join([*(parts or ['idle']), *spent])}")

@@ -6,21 +6,28 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Sequence
+from functools import partial
 
-from textual import events
+from textual import _xterm_parser, events
 from textual.app import App
+from textual.filter import LineFilter
 from textual.screen import Screen
+from textual.widget import Widget
 
 from clai_tui.client.connection import Client
 from clai_tui.client.launch import connect
+from clai_tui.config.models.ui import UiSettings
 from clai_tui.config.paths import Paths
+from clai_tui.ui.appearance import Appearance
 from clai_tui.ui.key_order import KeyOrder
-from clai_tui.ui.link import Link
-from clai_tui.ui.look import THEME, roles
+from clai_tui.ui.keymap import Keymap
+from clai_tui.ui.link import Link, in_thread, ui_settings
 from clai_tui.ui.main_screen import MainScreen
 from clai_tui.ui.wording import Clock
 
 _CLEAN_UP_SECONDS = 10
+_LONGEST_KEY_SEQUENCE = 4096
 
 
 class ClaiApp(App[None]):
@@ -35,12 +42,48 @@ class ClaiApp(App[None]):
     def __init__(self, client: Client, banner: str | None = None, clock: Clock | None = None) -> None:
         super().__init__()
         self.link = Link(self, client, clock or Clock())
+        self.link.on_ui = self._ui_changed
         self.key_order = KeyOrder(self)
+        self.keymap = Keymap()
+        self._appearance = Appearance(self)
         self._banner = banner
         self.animation_level = "none"
-        self.register_theme(THEME)
-        self.theme = THEME.name
-        self.console.push_theme(roles(THEME))
+        self.start_with(UiSettings())
+
+    def start_with(self, ui: UiSettings) -> None:
+        """Before the app runs, so that its first paint is in the right theme."""
+        self.link.ui = self._worn = ui
+        self.mouse_on = ui.mouse
+        self._appearance.wear(ui)
+        self._key_mistakes = self.keymap.rebind(ui.keys)
+
+    def _ui_changed(self) -> None:
+        before, ui = self._worn, self.link.ui
+        self._worn = ui
+        if ui.mouse != before.mouse:
+            self._report_mouse(ui.mouse)
+        if ui.keys != before.keys:
+            self._key_mistakes = self.keymap.rebind(ui.keys)
+            self._tell_key_mistakes()
+        if (ui.theme, ui.ascii, ui.keys) != (before.theme, before.ascii, before.keys):
+            self._appearance.wear(ui)
+            self.call_later(self._redraw)  # after Textual has read the theme
+
+    def _redraw(self) -> None:
+        self.link.restyled.publish(None)
+        for screen in self.screen_stack:
+            screen.refresh_bindings()
+            for widget in screen.walk_children(Widget, with_self=True):
+                widget.notify_style_update()
+                widget.refresh()
+
+    def _tell_key_mistakes(self) -> None:
+        if self._key_mistakes:
+            words = f"The default keys apply: {self._key_mistakes[0]} (see `clai check`)"
+            self.link.tell(words, failed=True)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return self._appearance.filters(super().get_line_filters())
 
     def get_default_screen(self) -> Screen[None]:
         return MainScreen(self.link, self._banner)
@@ -48,29 +91,76 @@ class ClaiApp(App[None]):
     def on_mount(self) -> None:
         self._follower = self.link.follow_fleet()
         self.run_worker(self.key_order.release_forever())
+        self._tell_key_mistakes()
 
     def on_unmount(self) -> None:
         self._follower.close()
 
     async def on_event(self, event: events.Event) -> None:
         if not self.key_order.holds(event):
+            if isinstance(event, events.Key) and not event.is_forwarded:
+                self.keymap.apply(self.screen)
             await super().on_event(event)
+
+    def copy_to_clipboard(self, text: str) -> None:
+        """What Textual's own fields copy goes the same way as the rest."""
+        self.link.copy(text)
+
+    def on_text_selected(self) -> None:
+        if text := self.screen.get_selected_text():
+            self.link.copy(text)
+
+    def _report_mouse(self, on: bool) -> None:
+        from clai_tui.ui.terminal import report_mouse
+
+        self.mouse_on = on
+        report_mouse(self, on)
+        self.screen.refresh_bindings()
+
+    # Actions
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "palette" or not self.screen.has_class("dialog")
 
     def action_help(self) -> None:
         from clai_tui.ui.help import HelpScreen
 
         if not isinstance(self.screen, HelpScreen):
-            ids = (active.binding.id for active in self.screen.active_bindings.values())
-            self.push_screen(HelpScreen(id.partition(".")[0] for id in ids if id))
+            self.push_screen(HelpScreen(each.scope for each in self.keymap.available(self.screen)))
+
+    def action_palette(self) -> None:
+        from clai_tui.ui.palette import open_palette
+
+        open_palette(self.link, self.keymap.available(self.screen))
+
+    def action_toggle_mouse(self) -> None:
+        self._report_mouse(not self.mouse_on)
+        self.link.tell("The mouse is on." if self.mouse_on else "The mouse is off: the terminal selects.")
+
+    def action_save_copied(self) -> None:
+        from clai_tui.ui.terminal import save_text
+
+        async def save() -> None:
+            path = await in_thread(partial(save_text, self.link.client.paths.state, self.clipboard))
+            self.notify(f"Saved as {path}", timeout=30, markup=False)
+
+        if self.clipboard:
+            self.link.attempt(save)
+        else:
+            self.link.tell("Copy something first.")
 
 
 def run_ui(paths: Paths, banner: str | None = None) -> None:
     threading.Thread(target=_exit_with_terminal, daemon=True).start()
+    # Under kitty's protocol an input method's phrase is one sequence, and Textual gives up after 32 bytes.
+    _xterm_parser._MAX_SEQUENCE_SEARCH_THRESHOLD = _LONGEST_KEY_SEQUENCE
     notices: list[str] = []
-    app = ClaiApp(connect(paths, notices.append), banner)
+    client = connect(paths, notices.append)
+    app = ClaiApp(client, banner)
+    app.start_with(ui_settings(client) or UiSettings())
     for notice in notices:
         app.call_later(app.link.tell, notice)
-    app.run()
+    app.run(mouse=app.mouse_on)
     if app.return_code:
         raise SystemExit(app.return_code)
 

@@ -25,6 +25,7 @@ from clai_tui.protocol.commands import Command, FollowFleet, GetSettings, Settin
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.events import Alerted, Event, FleetSnapshot
 from clai_tui.protocol.plain_text import count, one_line, printable
+from clai_tui.ui.actions import key_for
 from clai_tui.ui.wording import Clock
 
 R = TypeVar("R")
@@ -34,6 +35,15 @@ Place = Pane | Page | Literal["settings", "workspace_settings", "help", "palette
 _SECONDS_BETWEEN_REVIVALS = 10
 NO_ALERTS = "no-alerts"
 """While the focus is inside a widget of this class, an alert rings but covers nothing."""
+
+
+def ui_settings(client: Client) -> UiSettings | None:
+    """None while config.toml cannot say."""
+    try:
+        config = client.call(GetSettings(SettingsFile("config"), as_written=True))
+        return msgspec.convert((config or {}).get("ui", {}), UiSettings)
+    except (ClaiError, msgspec.ValidationError):
+        return None
 
 
 async def in_thread(work: Callable[[], R]) -> R:
@@ -62,6 +72,8 @@ class Link:
         self.changed: Signal[None] = Signal(app, "fleet")
         self.restyled: Signal[None] = Signal(app, "theme")
         """The theme or the keys changed: lines that a widget has cached must be drawn again."""
+        self.on_ui: Callable[[], None] = lambda: None
+        self._reading_ui = asyncio.Lock()
         self._next_revival = 0.0
 
     @property
@@ -101,21 +113,27 @@ class Link:
         main: Any = self.app.screen_stack[0]
         main.call_later(main.go, place, workspace, section)
 
+    def close_windows(self) -> None:
+        while len(self.app.screen_stack) > 1:
+            self.app.screen.dismiss()
+
     async def read_ui(self) -> None:
         """Bring `ui` up to date. A broken config.toml leaves it as it was."""
-        with suppress(ClaiError, msgspec.ValidationError):
-            config = await self.call(GetSettings(SettingsFile("config")))
-            if self.ui != (ui := msgspec.convert((config or {}).get("ui", {}), UiSettings)):
-                self.ui = ui
-                self.changed.publish(None)
+        async with self._reading_ui:
+            ui = await in_thread(partial(ui_settings, self.client))
+        if ui and ui != self.ui:
+            self.ui = ui
+            self.on_ui()
+            self.changed.publish(None)
 
     def copy(self, text: str) -> None:
         """No terminal confirms it, hence "sent". Control characters go: it may be pasted in a shell."""
         from clai_tui.ui.terminal import fill_tmux_buffer
 
-        self.app.copy_to_clipboard(text := printable(text))
+        App.copy_to_clipboard(self.app, text := printable(text))
         self.attempt(partial(in_thread, partial(fill_tmux_buffer, text)))
-        self.tell(f"Sent {count(len(text), 'character')} to the clipboard.")
+        save = key_for("Anywhere", "app.save_copied")
+        self.tell(f"Sent {count(len(text), 'character')} to the clipboard. {save} saves to a file.")
 
     async def edit(self, what: str | Path) -> str:
         """Suspend the UI for $EDITOR, on a text or a local file. Returns the text, or raises `ClaiError`."""
@@ -134,13 +152,18 @@ class Link:
     def follow_fleet(self) -> Follower:
         return self.follow(FollowFleet(), self._fold, self._lose)
 
+    @property
+    def _config_revision(self) -> int | None:
+        return getattr(self.fleet.status, "config_revision", None)
+
     def _fold(self, batch: list[Event]) -> None:
         if self.lost:
             self.lost = None
             self.tell("Reconnected to the runtime.")
+        revision = self._config_revision
         for event in batch:
             self.fleet.apply(event)
-        if any(isinstance(event, FleetSnapshot) for event in batch):
+        if revision != self._config_revision or any(isinstance(event, FleetSnapshot) for event in batch):
             self.attempt(self.read_ui)
         if alerts := [event for event in batch if isinstance(event, Alerted)]:
             self.app.bell()

@@ -1,9 +1,10 @@
 """Colours, and the symbol of each state. Text names a role, such as "muted"; the theme gives its colour."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.text import Text
 from rich.theme import Theme as Roles
+from textual.app import App
 from textual.color import Color
 from textual.theme import Theme
 
@@ -11,24 +12,15 @@ from clai_tui.protocol.plain_text import one_line, printable
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import key_for
 
-THEME = Theme(
-    name="clai",
-    primary="#7aa2f7",
-    secondary="#7dcfff",
-    accent="#bb9af7",
-    warning="#e0af68",
-    error="#f7768e",
-    success="#9ece6a",
-    foreground="#d0d6f0",
-    background="#16161e",
-    surface="#1e2030",
-    panel="#2f344d",
-)
+
+def code_theme(app: App[Any]) -> str:
+    """The Pygments style that suits the theme."""
+    return "one-dark" if app.current_theme.dark else "xcode"
 
 
 def roles(theme: Theme) -> Roles:
     text, ground = Color.parse(theme.foreground or "white"), Color.parse(theme.background or "black")
-    muted, faint = ground.blend(text, 0.62).hex, ground.blend(text, 0.27).hex
+    muted, faint = (ground.blend(text, part).hex for part in ((0.62, 0.27) if theme.dark else (0.72, 0.35)))
     return Roles(
         {
             "muted": muted,

@@ -31,7 +31,7 @@ _NEED_A_WORKSPACE = {"drawer", "add_schedule", "grant_folder", "add_teammate", "
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = "FleetGrid"
-    BINDINGS: ClassVar[list[BindingType]] = bindings("Main screen")
+    BINDINGS: ClassVar[list[BindingType]] = bindings("Main screen", "Anywhere")
     DEFAULT_CSS = """
     MainScreen > Horizontal { height: 1fr; }
     MainScreen .pane { width: 1fr; border: round $panel; border-title-color: $foreground 60%; }
@@ -176,8 +176,7 @@ class MainScreen(Screen[None]):
             self._link.attempt(lambda: work)
 
     async def _show_pane(self, pane: Pane, workspace: str | None) -> None:
-        while self.app.screen is not self:
-            self.app.screen.dismiss()
+        self._link.close_windows()
         if workspace and workspace != self.grid.selected:
             with self.grid.prevent(FleetGrid.Selected):
                 self.grid.select(workspace)

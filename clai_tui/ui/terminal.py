@@ -1,16 +1,16 @@
-"""What the UI asks of the terminal around it: the clipboard, and room for an editor."""
+"""What the UI asks of the terminal around it: the clipboard, the mouse, and room for an editor."""
 
 import os
 import shlex
 import subprocess
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.errors import ClaiError, UsageError
 
 _TMUX_SECONDS = 5
 
@@ -26,6 +26,25 @@ def fill_tmux_buffer(text: str) -> None:
                 )
                 if not done.returncode:
                     return
+
+
+def save_text(folder: Path, text: str) -> str:
+    """For a terminal that has no clipboard. Returns the path of a new file that only its owner can read."""
+    try:
+        with NamedTemporaryFile("wb", dir=folder, prefix="copied-", suffix=".txt", delete=False) as file:
+            file.write(text.encode())
+    except OSError as error:
+        raise ClaiError(f"Cannot save in {folder}: {error.strerror}.") from error
+    return file.name
+
+
+def report_mouse(app: App[Any], on: bool) -> None:
+    """Textual offers this choice only at its start."""
+    driver: Any = app._driver
+    if driver and not driver.is_headless:
+        driver._mouse = True
+        (driver._enable_mouse_support if on else driver._disable_mouse_support)()
+        driver._mouse = on
 
 
 def edit_text(app: App[Any], text: str) -> str:

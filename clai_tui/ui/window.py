@@ -19,7 +19,7 @@ R = TypeVar("R")
 class Window(ModalScreen[R | None]):
     """Fills the screen; with the class `dialog`, is as small as its contents."""
 
-    BINDINGS: ClassVar[list[BindingType]] = bindings("Windows")
+    BINDINGS: ClassVar[list[BindingType]] = bindings("Windows", "Anywhere")
     DEFAULT_CSS = """
     Window { align: center middle; background: $background; }
     Window > Footer { dock: bottom; }
@@ -46,4 +46,5 @@ class Window(ModalScreen[R | None]):
         yield Footer()
 
     def action_close(self) -> None:
-        self.dismiss(None)
+        if self.is_active:
+            self.dismiss(None)

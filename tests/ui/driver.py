@@ -1,11 +1,17 @@
 """Drives the app by keys, and reads its screen."""
 
 import asyncio
+import copy
 import time
 from contextlib import asynccontextmanager
 
+import msgspec
+from rich.cells import cell_len
 from textual import events
+from textual.keys import _character_to_key
 
+from clai_tui.config.models.ui import UiSettings
+from clai_tui.protocol.commands import GetSettings
 from clai_tui.ui.app import ClaiApp
 from tests.support.home import PATIENCE
 
@@ -22,10 +28,16 @@ class Driver:
     async def press(self, *keys):
         """All at once, as a slow link delivers them."""
         for key in keys:
-            named = {" ": "space", "?": "question_mark"}.get(key, key)
+            named = _character_to_key(key) if len(key) == 1 else key
             self.app.post_message(events.Key(named, key if len(key) == 1 else None))
         await self.pilot.pause()
         await self.app.key_order.settled()
+
+    async def click(self, text):
+        """On the last place where it shows."""
+        await self.sees(text)
+        y, line = [(y, line) for y, line in enumerate(self.text.splitlines()) if text in line][-1]
+        await self.pilot.click(offset=(cell_len(line[: line.rindex(text)]), y))
 
     async def until(self, check, what="the condition"):
         deadline = time.monotonic() + PATIENCE
@@ -38,6 +50,22 @@ class Driver:
 
     async def loses(self, text):
         await self.until(lambda: text not in self.text, f"{text!r} to go")
+
+
+def wear(app, **ui):
+    """The app, not yet running, as if `[ui]` held these keys: `wear(app, theme="light", ascii=True)`."""
+    call = app.link.client.call
+
+    def call_with_ui(command):
+        reply = call(command)
+        if isinstance(command, GetSettings) and command.file.kind == "config":
+            return {**(reply or {}), "ui": {**(reply or {}).get("ui", {}), **ui}}
+        return reply
+
+    app.link.client = copy.copy(app.link.client)
+    app.link.client.call = call_with_ui
+    app.start_with(msgspec.convert(ui, UiSettings))
+    return app
 
 
 @asynccontextmanager

@@ -7,10 +7,17 @@ from msgspec import Meta
 from clai_tui.config.models.values import Settings
 
 DrawerTab = Literal["agents", "tasks", "runs", "schedules", "memories", "artifacts"]
+ThemeName = Literal["dark", "light", "gruvbox", "solarized-light", "terminal"]
+THEMES: tuple[ThemeName, ...] = get_args(ThemeName)
+Keys = dict[str, dict[str, str | tuple[str, ...]]]
 
 
 class UiSettings(Settings, frozen=True):
-    theme: str = "dark"
+    theme: ThemeName = "dark"
+    ascii: bool = False
+    mouse: bool = True
+    keys: Keys = {}
+    """By scope and action. The client checks the names, so that a wrong one stops no agent."""
     drawer_tabs: Annotated[tuple[DrawerTab, ...], Meta(min_length=1)] = get_args(DrawerTab)
     drawer_tab: DrawerTab | None = None
     """The one that opens first; by default, or if it is not shown, the leftmost."""

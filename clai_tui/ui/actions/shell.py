@@ -26,6 +26,15 @@ ACTIONS = {
         Action("app.help", "question_mark,f1", "help", "Show the keys"),
         Action("app.quit", "q,ctrl+c,ctrl+q", "quit", "Quit; the agents keep working"),
     ],
+    "Anywhere": [
+        Action("app.save_copied", "f7", "", "Save the text last copied to a file"),
+        Action("app.toggle_mouse", "f8", "", "Switch the mouse off, to select with the terminal, or on"),
+    ],
+    "Palette": [
+        Action("choose", "enter", "run", "Run the selected line; typing narrows the list"),
+        Action("move(-1)", "up,ctrl+p", "", "Line above"),
+        Action("move(1)", "down,ctrl+n", "", "Line below"),
+    ],
     "Reading": [
         Action("step(-1)", "up,k", "", "Up"),
         Action("step(1)", "down,j", "", "Down"),
@@ -39,12 +48,19 @@ ACTIONS = {
         Action("cursor_up", "up,k", "", "Row above"),
         Action("cursor_down", "down,j", "", "Row below"),
     ],
+    "Help": [
+        Action("scroll_down", "down,j", "scroll", "Down"),
+        Action("scroll_up", "up,k", "", "Up"),
+        Action("page_down", "pagedown,space", "page", "A page down"),
+        Action("page_up", "pageup", "", "A page up"),
+    ],
     "Confirming": [
         Action("answer(True)", "y", "yes", "Yes"),
         Action("answer(False)", "n", "no", "No"),
     ],
     "Windows": [
         Action("close", "escape,q,ctrl+c", "close", "Close"),
+        Action("app.palette", "colon,ctrl+p", "palette", "Find a command, a workspace or a page"),
         Action("app.help", "question_mark,f1", "help", "Show the keys"),
     ],
 }

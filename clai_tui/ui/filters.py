@@ -1,0 +1,99 @@
+"""The last step of drawing, for every widget: symbols to ASCII, and colours to the terminal's own."""
+
+from colorsys import rgb_to_hsv
+from functools import cache, lru_cache
+
+from rich.cells import cell_len
+from rich.color import Color as RichColor
+from rich.segment import Segment
+from rich.style import Style
+from textual.color import Color
+from textual.filter import LineFilter
+
+_LOOKALIKES = {
+    "-": "─━═╌╍┄┅┈┉╴╶╸╺–—−▔",
+    "|": "│┃║╎╏┆┇┊┋╵╷╹╻▏▎▍▌▐▕",
+    "o": "○◯◦◇☆°",
+    ":": "◌⋮▒",
+    "*": "●•★✱",
+    "+": "✓✔±",
+    "x": "✗✘×✕",
+    "^": "▲△▴↑⇡↥",
+    "v": "▼▽▾↓⇣↧",
+    ">": "▶▷▸►→↪↳»›❯⇒≥",
+    "<": "◀◁◂◄←↩↵«‹❮⏎≤",
+    "=": "□☐≡▅",
+    "%": "≠▆",
+    "@": "◆",
+    ".": "·∙…⋯░▂",
+    "_": "▁",
+    ",": "▃",
+    "~": "≈▄",
+    "!": "⚠",
+    "'": "‘’",
+    '"': "“”„",
+    " ": "\u2800",
+}
+_OTHERS = {
+    "+": (0x2500, 0x2580),  # corners and joints
+    "#": (0x2580, 0x25A1),  # blocks
+    "*": (0x2190, 0x2200, 0x2300, 0x2400, 0x25A1, 0x27C0),  # arrows, shapes and dingbats
+    ".": (0x2801, 0x2900),  # Braille
+}
+
+
+@cache
+def _ascii_table() -> dict[int, str]:
+    """One cell for one cell, so that nothing moves. Letters of every script, and emoji, stay."""
+    table = {
+        point: plain
+        for plain, bounds in _OTHERS.items()
+        for start, end in zip(bounds[::2], bounds[1::2], strict=True)
+        for point in range(start, end)
+        if cell_len(chr(point)) == 1
+    }
+    return table | {ord(symbol): plain for plain, symbols in _LOOKALIKES.items() for symbol in symbols}
+
+
+class Ascii(LineFilter):
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        table = _ascii_table()
+        return [
+            segment if segment.text.isascii() else Segment(segment.text.translate(table), segment.style)
+            for segment in segments
+        ]
+
+
+class TerminalColours(LineFilter):
+    """Over the "terminal" theme. A background becomes reverse video, and grey becomes dim."""
+
+    def __init__(self, colourless: bool) -> None:
+        super().__init__()
+        self._colourless = colourless
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [
+            Segment(text, style and style + _stand_in(style.color, style.bgcolor, self._colourless))
+            for text, style, _ in segments
+        ]
+
+
+_HUES = ("red", "yellow", "green", "cyan", "bright_blue", "magenta")
+
+
+def _classify(colour: RichColor | None, default: float) -> tuple[str | None, float]:
+    """The nearest of the terminal's hues, or None for a grey; and the brightness."""
+    if colour is None or colour.is_default:
+        return None, default
+    hue, saturation, value = rgb_to_hsv(*colour.get_truecolor().normalized)
+    return _HUES[round(hue * 6) % 6] if saturation > 0.3 and value > 0.2 else None, value
+
+
+@lru_cache(1024)
+def _stand_in(colour: RichColor | None, ground: RichColor | None, colourless: bool) -> Style:
+    (hue, brightness), (ground_hue, ground_brightness) = _classify(colour, 1), _classify(ground, 0)
+    if not ground_hue and ground_brightness > 0.7:  # a cursor, which must also show in a reversed field
+        return Style(color="default", bgcolor="default", underline=True, bold=True)
+    if ground_brightness > 0.2:
+        return Style(color=(not colourless and ground_hue) or "default", bgcolor="default", reverse=True)
+    return Style(color=(not colourless and hue) or "default", bgcolor="default", dim=brightness < 0.7 or None)
