@@ -9,10 +9,10 @@ from itertools import accumulate
 from pathlib import Path
 from statistics import median, quantiles
 
-from benchmarks.rig import Failed, megabytes, rig
+from benchmarks.rig import Failed, megabytes, rig, until
 from clai_tui.config.models.embeddings import EmbeddingSettings
 from clai_tui.memory.terms import terms_of
-from clai_tui.protocol.memory import Recall, SyncMemory
+from clai_tui.protocol.memory import GetIndexStatus, Recall, SyncMemory
 
 NOTES = 100_000
 _KEYWORDS_ONLY = "[memory.embeddings]\nenabled = false\n"
@@ -64,8 +64,10 @@ def _start(clai):
 
     def use_model():
         clai.paths.config_file.write_text(config)
-        if clai.client.call(SyncMemory(name))[0].unembedded:
-            raise Failed("the embedding model is not available")
+        until(lambda: clai.client.call(GetIndexStatus()).state != "off", "the new settings")
+        clai.client.call(SyncMemory(name))
+        if (status := clai.client.call(GetIndexStatus())).state != "ready":
+            raise Failed(f"the embedding model is {status.state}: {status.problem}")
 
     return name, clai.paths.workspaces / name / "memory", use_model
 
