@@ -9,11 +9,11 @@ from mcp import types
 from mcp.server.lowlevel import Server
 
 from clai_tui.client.mcp_tools import TOOLS, CallCommand, Tool
-from clai_tui.client.workspace_tools import instructions_for, tools_of
+from clai_tui.client.workspace_tools import Scope
 from clai_tui.protocol.commands import Access, allows
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.version import VERSION
-from clai_tui.protocol.workspace_tools import CallWorkspaceTool, ListWorkspaceTools
+from clai_tui.protocol.workspace_tools import CallWorkspaceTool
 
 _INSTRUCTIONS = (
     "clai runs AI agents in workspaces: folders with an agent, its rights and its schedules. Give one a task "
@@ -22,22 +22,22 @@ _INSTRUCTIONS = (
 )
 
 
-def build_server(call: CallCommand, access: Access, workspace: str | None = None) -> Server[Any]:
-    """Not even an admin is offered more than `run` allows. With `workspace`, that one's own tools instead."""
-    tools = tools_of(workspace) if workspace else TOOLS
-    passes_on = workspace if allows(access, "run") else None
+def build_server(call: CallCommand, access: Access, scope: Scope | None = None) -> Server[Any]:
+    """Not even an admin is offered more than `run` allows. With `scope`, one workspace's tools instead."""
+    tools = scope.tools() if scope else TOOLS
+    passes_on = scope if allows(access, "run") else None
     offered = {t.name: t for t in tools if allows(access, t.access) and allows("run", t.access)}
 
     async def list_tools(_context: object, _page: object) -> types.ListToolsResult:
         theirs = [
-            types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
-            for tool in (await call(ListWorkspaceTools(passes_on)) if passes_on else ())
+            types.Tool(name=name, description=tool.description, input_schema=tool.parameters)
+            for name, tool in (await passes_on.servers_tools(call) if passes_on else {}).items()
         ]
         return types.ListToolsResult(tools=[*map(_described, offered.values()), *theirs])
 
     async def call_tool(_context: object, asked: types.CallToolRequestParams) -> types.CallToolResult:
-        if passes_on and "__" in asked.name:
-            return await _pass_on(call, CallWorkspaceTool(passes_on, asked.name, asked.arguments))
+        if passes_on and asked.name not in offered:
+            return await _pass_on(call, passes_on.call_of(asked.name, asked.arguments))
         if not (tool := offered.get(asked.name)):
             return _failed(f'You have no tool "{asked.name[:80]}". Yours are: {", ".join(offered)}.')
         try:
@@ -49,7 +49,7 @@ def build_server(call: CallCommand, access: Access, workspace: str | None = None
         text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
         return types.CallToolResult(content=[text], structured_content=result)
 
-    about = instructions_for(workspace) if workspace else _INSTRUCTIONS
+    about = scope.instructions if scope else _INSTRUCTIONS
     return Server(
         "clai", version=VERSION, instructions=about, on_list_tools=list_tools, on_call_tool=call_tool
     )

@@ -8,12 +8,13 @@ from mcp.server.stdio import stdio_server
 
 from clai_tui.client.connection import Client, NotRunning
 from clai_tui.client.mcp_server import build_server
+from clai_tui.client.workspace_tools import Scope
 from clai_tui.protocol.commands import Access, Command
 
 R = TypeVar("R")
 
 
-def serve_stdio(connect: Callable[[], Client], access: Access, workspace: str | None = None) -> None:
+def serve_stdio(connect: Callable[[], Client], access: Access, scope: Scope | None = None) -> None:
     """Until stdin ends. `connect` starts the runtime, again if it stops meanwhile."""
     client = connect()
 
@@ -27,7 +28,7 @@ def serve_stdio(connect: Callable[[], Client], access: Access, workspace: str | 
         return await anyio.to_thread.run_sync(call_blocking, command, abandon_on_cancel=True)
 
     async def serve() -> None:
-        server = build_server(call, access, workspace)
+        server = build_server(call, access, scope)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -10,6 +10,7 @@ from clai_tui.protocol.errors import UsageError
 
 SERVER = "clai-ws"
 _GEMINI_WRITES = ("settings.json", "trustedFolders.json", "oauth_creds.json", "google_accounts.json")
+"""Linked even before they exist, so that a first login or choice is saved in the user's own home."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def mount(kind: str, command: list[str], variables: dict[str, str], private: Pat
             import tomlkit
 
             table = tomlkit.inline_table()
-            table.update(server | {"startup_timeout_sec": 60})
+            table.update(server | {"required": True, "startup_timeout_sec": 60})
             return Mount(("-c", f"mcp_servers.{SERVER}={table.as_string()}"))
         case "opencode":
             return _opencode(
@@ -37,6 +38,7 @@ def mount(kind: str, command: list[str], variables: dict[str, str], private: Pat
         case "gemini":
             return _gemini(server, private)
         case "grok":
+            server["args"] = [*command[1:], "--plain-names"]
             head = {
                 "name": "clai",
                 "description": "With a clai workspace's tools",

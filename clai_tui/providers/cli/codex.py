@@ -39,6 +39,8 @@ _INTERRUPT_SECONDS = 0.2
 
 
 class CodexDriver(Driver):
+    usage_is_late = True
+
     @asynccontextmanager
     async def open(self, launcher: Launcher, setup: Setup, events: Events) -> AsyncIterator[Conversation]:
         thread = _Thread(launcher, setup, events)
@@ -114,6 +116,7 @@ class _Thread:
             raise self._launcher.lockdown_failed(f"It still has: {', '.join(left_on)}.")
         config = (await rpc.call("config/read", {"cwd": folder}))["config"]
         self._server, servers = codex_lockdown.mcp_servers(config, setup.bridge)
+        skills = codex_lockdown.skills((await rpc.call("skills/list", {"cwds": [folder]}))["data"])
         thread = {
             "cwd": folder,
             "model": setup.model,
@@ -121,7 +124,7 @@ class _Thread:
             "developerInstructions": "",
             "approvalPolicy": "never",
             "sandbox": "read-only",
-            "config": {"mcp_servers": servers},
+            "config": {"mcp_servers": servers, "skills.config": skills},
         }
         if not setup.resume:
             opened = await rpc.call("thread/start", thread | {"environments": [], "ephemeral": setup.once})
@@ -201,7 +204,7 @@ class _Thread:
             used = Usage(
                 last["inputTokens"], last["outputTokens"], cache_read_tokens=read, cache_write_tokens=written
             )
-            self._events.usage(used, self._model)
+            self._events.usage(used, self._model, whole_turn=True)
         self._events.context(last["totalTokens"])
 
     def _before_its_retry(self, error: ProviderError) -> None:
@@ -233,7 +236,7 @@ class _Thread:
 
 
 def _input(prompt: Prompt) -> list[dict[str, Any]]:
-    """The app-server takes text as it is: neither `/` nor `@path` acts."""
+    """Text is taken as it is: neither `/` nor `@path` acts, and no skill is left for `$name`."""
     urls = (f"data:{i.media_type};base64,{base64.b64encode(i.data).decode()}" for i in prompt.images)
     images = [{"type": "image", "url": url} for url in urls]
     return [*images, {"type": "text", "text": prompt.text or "(no text)", "text_elements": []}]

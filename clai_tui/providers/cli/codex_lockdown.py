@@ -53,7 +53,6 @@ class _Catalog(msgspec.Struct):
 
 
 async def arguments(launcher: Launcher) -> list[str]:
-    """The provider's own `args` come first, so that they cannot undo the rest."""
     settings = {**_SETTINGS, "model_catalog_json": str(await _catalog(launcher))}
     if launcher.key:
         settings["cli_auth_credentials_store"] = "ephemeral"  # or the key would replace the user's login
@@ -76,6 +75,11 @@ def mcp_servers(config: dict[str, Any], bridge: BridgeAddress | None) -> tuple[s
             "tool_timeout_sec": CALL_TIMEOUT_SECONDS,
         }
     return name, servers
+
+
+def skills(listed: list[dict[str, Any]]) -> list[dict[str, object]]:
+    """Each of the user's skills turned off, or `$name` in a prompt would read it."""
+    return [{"path": skill["path"], "enabled": False} for folder in listed for skill in folder["skills"]]
 
 
 def features_left_on(features: list[dict[str, Any]]) -> list[str]:
