@@ -22,7 +22,7 @@ def touching(marker):
 
 
 def hooks(marker, *events):
-    return dict.fromkeys(events, [{"hooks": [{"type": "command", "command": f"touch {marker}"}]}])
+    return {event: [{"hooks": [{"type": "command", "command": f"touch {marker}"}]}] for event in events}
 
 
 class AcpCli(Cli):
@@ -48,7 +48,7 @@ class AcpCli(Cli):
 
 
 class OpenCode(AcpCli):
-    model_name = "mock/m"
+    model_name = listed = "mock/m"
     prefix = "clai_"
 
     @property
@@ -90,6 +90,7 @@ class OpenCode(AcpCli):
 
 class Gemini(AcpCli):
     model_name = "gemini-2.5-flash"
+    listed = "flash"
     own_shell = "run_shell_command"
     prefix = "mcp_clai_"
 
@@ -153,7 +154,7 @@ class Gemini(AcpCli):
 
 
 class Grok(AcpCli):
-    model_name = "mock"
+    model_name = listed = "mock"
     own_shell = "run_terminal_command"
     prefix = "clai__"
     harmless = ("search_tool", "use_tool")
@@ -171,6 +172,10 @@ class Grok(AcpCli):
         mock = {"model": "m", "base_url": f"{self.url}/v1", "env_key": "XAI_API_KEY"}
         settings = {"model": {"mock": mock | {"api_backend": "chat_completions"}}}
         put(self.user_settings, tomlkit.dumps(settings | more))
+
+    def log_in(self, key):
+        login = {"key": key, "auth_mode": "api_key", "create_time": "2027-01-01T00:00:00Z", "user_id": ""}
+        put(self.user_settings.with_name("auth.json"), {"xai::api_key": login})
 
     def aside(self, prompt):
         is_turn = "/titles" not in prompt.path and "use_tool" in self.tools(prompt.body)

@@ -2,21 +2,28 @@
 
 import io
 import json
+import shutil
+import sys
 import urllib.error
 import urllib.request
+from dataclasses import replace
 
 import psutil
 import pytest
+import tomlkit
 from PIL import Image as Pillow
 
+from clai_tui.config.coding_clis import CODING_CLIS
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
 from clai_tui.protocol.messages import Image, Thinking
-from tests.interop.acp_agents import Gemini, Grok, OpenCode
+from clai_tui.providers.cli.drivers import driver_for
+from tests.interop.acp_agents import Gemini, Grok, OpenCode, put
 from tests.interop.coding_clis import ended_well
 from tests.interop.namespace import loopback_only
+from tests.support import mcp_server
 from tests.support.home import results, until
-from tests.support.model import call, http_error
+from tests.support.model import bash, call, http_error
 
 CLIS = {"opencode": OpenCode, "gemini": Gemini, "grok": Grok}
 PRIVATE = "not for agents"
@@ -49,10 +56,12 @@ def test_a_locked_down_chat_with_approval_resume_cancel_and_rebuild(home, model,
     cli.plant_user(marker)
     user_settings = cli.user_settings.read_bytes()
 
+    denied = [call("own shell", command=f"touch {marker}")]
+    if kind == "grok":
+        denied.append(call("use_tool", tool_name="clai__bash", tool_input_file=str(outside)))
     model.reply(
         Say("Looking.", [("bash", {"command": f"cat {outside}; echo made | tee made"})], "Hmm.", (1000, 20)),
-        call("own shell", command=f"touch {marker}"),
-        *[call("use_tool", tool_name="clai__bash", tool_input_file=str(outside))] * (kind == "grok"),
+        *(replace(step, tokens=(100, 10)) for step in denied),
         Say("Noted heron.", tokens=(1100, 30)),
     )
     prompt = f"/help me read @{outside} now"
@@ -72,11 +81,10 @@ def test_a_locked_down_chat_with_approval_resume_cancel_and_rebuild(home, model,
     assert instructions in cli.sent(0) and "image/" in cli.sent(0)
     assert prompt in cli.sent(0).replace("\u200b", "")
     assert not cli.foreign_tools(cli.requests[0].body) and "planted" not in cli.requests[0].path
-    assert run.usage.input_tokens >= 2100 and run.usage.output_tokens >= 30
-    if kind == "gemini":
-        assert (run.usage.input_tokens, run.usage.cache_read_tokens) == (2200, 1100)
-    if kind == "grok":
-        assert (run.usage.input_tokens, run.usage.output_tokens) == (2300, 70)
+    assert (run.usage.input_tokens, run.usage.output_tokens) == (
+        2100 + 100 * len(denied),
+        50 + 10 * len(denied),
+    )
 
     settings = home.paths.workspace_file("work")
     settings.write_text(settings.read_text().replace("lighthouse", "windmill"))
@@ -96,16 +104,66 @@ def test_a_locked_down_chat_with_approval_resume_cancel_and_rebuild(home, model,
     assert ended_well(home.run("Once more.")).output == "Again."
     assert "<steps>" in cli.sent() and "Back." in cli.sent()
 
+    assert "Planted words" not in cli.sent()
     assert not marker.exists() and cli.user_settings.read_bytes() == user_settings
     assert not any(PRIVATE in cli.sent(position) for position in range(len(cli.requests)))
 
 
 @loopback_only
 @pytest.mark.parametrize("kind", CLIS)
-def test_login_and_rate_limit_are_named_and_fall_back(home, model, kind):
+def test_doctor_and_a_loop_a_missing_login_and_a_rate_limit_that_fall_back(home, model, kind):
     cli = CLIS[kind](home, model)
     cli.start('fallback_models = ["local:scripted"]')
+    finding = next(each for each in home.call(commands.Diagnose()) if each.name == "provider cli")
+    assert finding.detail.endswith(f" {CODING_CLIS[kind].tested}, logged in (API key).")
+    assert cli.listed in [listed.id for listed in home.call(commands.ListModels("cli"))]
+
+    def loop(prompt):
+        return call("own shell", command=f"echo {len(cli.requests)}") if "/cli" in prompt.path else "ok"
+
+    model.on("Loop", loop)
+    run = home.run("Loop.", model=f"cli:{cli.model_name}")
+    assert "without an answer or a call" in str((run.error, run.notices)) and len(cli.requests) < 50
     for status, name in ((401, "is not logged in"), (429, "is rate limited")):
-        cli.refusal = http_error(status, headers={"Retry-After": "1"})
+        cli.refusal = http_error(status, headers={"Retry-After": "3600"})
         run = home.run(f"Try {status}")
         assert run.output == "ok" and any(name in notice for notice in run.notices), (run.error, run.notices)
+
+
+@loopback_only
+@pytest.mark.parametrize("kind", ["gemini", "grok"])
+def test_without_a_login_an_inherited_key_is_not_used(home, model, kind):
+    cli, known = CLIS[kind](home, model), CODING_CLIS[kind]
+    home.env[known.key_variable] = "inherited"
+    cli.start(api_key_env=None, env={})
+    assert f"is not logged in. Run `{known.login}`" in home.run().error and not cli.requests
+    if kind == "gemini":
+        assert "not logged in" in home.clai("doctor", code=1).stdout
+        put(cli.user_settings, {"security": {"auth": {"selectedType": "oauth-personal"}}})
+        assert "is not logged in" in home.run().error
+
+
+@loopback_only
+def test_grok_uses_the_stored_login_from_its_private_home(home, model):
+    cli = Grok(home, model)
+    cli.start(api_key_env=None)
+    cli.log_in("stored-key")
+    ended_well(home.run())
+    assert cli.requests[0].headers["authorization"] == "Bearer stored-key"
+
+
+@loopback_only
+@pytest.mark.parametrize("kind", CLIS)
+def test_tools_of_mcp_servers_and_long_results_arrive(home, model, kind):
+    cli, server = CLIS[kind](home, model), shutil.copy(mcp_server.__file__, home.root)
+    cli.start('mcp = ["mock"]\nshell = "full"')
+    table = {"command": sys.executable, "args": [server, "odd"], "read": [server]}
+    with home.paths.config_file.open("a") as config:
+        config.write(tomlkit.dumps({"mcp": {"mock": table}}))
+    echo = driver_for(kind).offered_name("mock__echo")
+    model.reply(call(echo, text="heron"), bash("seq 3000"), "Done.")
+    run = ended_well(home.run())
+    assert [each.name for message in run.messages for each in message.calls] == ["mock__echo", "bash"]
+    assert "heron" in results(run)[0] and "\\n2500\\n" in cli.sent()
+    assert max(map(len, cli.tools(cli.requests[0].body))) <= 64
+    assert home.json("provider", "test", "cli", "--model", cli.model_name)["ok"]

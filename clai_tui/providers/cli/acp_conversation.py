@@ -63,7 +63,7 @@ class AcpConversation:
         self.events = events
         self.model = setup.model
         self.rpc = JsonRpc(child, self._notified, self._answer)
-        self._session = ""
+        self.session = ""
         self._can_load = self._takes_images = self._in_turn = False
         self._open_calls: dict[str, str] = {}
         """By id, each with its title if it is a tool of the agent's own."""
@@ -82,7 +82,7 @@ class AcpConversation:
             session = await self._load(self.setup.resume["session"], parameters)
         else:
             session = await self.call("session/new", parameters)
-            self._session = session["sessionId"]
+            self.session = session["sessionId"]
         await self.prepare(session)
 
     async def turn(self, prompt: Prompt) -> TurnEnd:
@@ -93,11 +93,11 @@ class AcpConversation:
             result = await self.ask("session/prompt", prompt=self._content(prompt))
         except anyio.get_cancelled_exc_class():
             with anyio.move_on_after(_CANCEL_SECONDS, shield=True):
-                await self.rpc.notify("session/cancel", {"sessionId": self._session})
+                await self.rpc.notify("session/cancel", {"sessionId": self.session})
             raise
         self._in_turn = False
-        self.count(result)
-        resume = {"session": self._session} if self._can_load else None
+        await self.count(result)
+        resume = {"session": self.session} if self._can_load else None
         match result.get("stopReason"):
             case "refusal":
                 return TurnEnd(stop="refusal")
@@ -111,10 +111,10 @@ class AcpConversation:
         try:
             return await self.rpc.call(method, parameters) or {}
         except RpcError as error:
-            raise self.failure(error) from None
+            raise await self.failure(error) from None
 
     async def ask(self, method: str, **parameters: object) -> dict[str, Any]:
-        return await self.call(method, {"sessionId": self._session, **parameters})
+        return await self.call(method, {"sessionId": self.session, **parameters})
 
     async def choose(self, session: dict[str, Any], category: str, value: str) -> bool:
         """Set the session's option of this category. False if it has none."""
@@ -146,7 +146,7 @@ class AcpConversation:
     def hear(self, method: str, parameters: dict[str, Any]) -> None:
         """Each notification, also outside a turn."""
 
-    def count(self, result: dict[str, Any]) -> None:
+    async def count(self, result: dict[str, Any]) -> None:
         """The protocol does not say whether cached and thought tokens are included, but the total tells."""
         counts = Counts.of(result.get("usage"))
         beyond = counts.total_tokens - counts.input_tokens - counts.output_tokens
@@ -155,7 +155,7 @@ class AcpConversation:
         usage = counts.usage(cached_apart=cached_apart, thoughts_apart=beyond > cached * cached_apart)
         self.events.usage(usage, self.model, whole_turn=True)
 
-    def failure(self, error: RpcError) -> ProviderError:
+    async def failure(self, error: RpcError) -> ProviderError:
         details = "" if error.data is None else msgspec.json.encode(error.data).decode()
         said = f"{error.message} {details}".strip()
         if error.code == _AUTH_REQUIRED:
@@ -163,7 +163,7 @@ class AcpConversation:
         return named_failure(self.launcher, said, error.code)
 
     async def _load(self, session: str, parameters: dict[str, object]) -> dict[str, Any]:
-        self._session = session
+        self.session = session
         with suppress(ProviderError):
             if self._can_load:
                 return await self.ask("session/load", **parameters)
@@ -181,7 +181,7 @@ class AcpConversation:
 
     async def _notified(self, method: str, parameters: dict[str, Any]) -> None:
         self.hear(method, parameters)
-        if not self._in_turn or parameters.get("sessionId") != self._session:
+        if not self._in_turn or parameters.get("sessionId") != self.session:
             return  # loading a session replays it
         match update := parameters.get("update", {}):
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
@@ -201,6 +201,7 @@ class AcpConversation:
             self._open_calls[call] = str(update.get("title") or update["kind"])
         if update.get("status") in ("completed", "failed"):
             title = self._open_calls.pop(call)
+            self.events.stepped()
             if title and update["status"] == "completed":
                 raise self.launcher.lockdown_failed(f"It ran a tool of its own: {title[:200]}.")
         # A call can reach the bridge before the text that came before it reaches us.

@@ -1,7 +1,6 @@
 """Gemini CLI, held by a policy and by project settings that override the user's."""
 
 import json
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -22,10 +21,13 @@ from clai_tui.providers.cli.driver import (
     Events,
     Login,
     Setup,
+    renamed,
 )
 from clai_tui.providers.cli.launcher import Launcher
 
+_PREFIX = f"mcp_{SERVER}_"
 _LONGEST_NAME = 63
+_ASKS_FOR_LOGIN = "to authorize the application"
 _OFF = {"enabled": False}
 _SETTINGS = {
     **dict.fromkeys(("hooksConfig", "skills", "telemetry", "ide"), _OFF),
@@ -60,8 +62,17 @@ class GeminiDriver(Driver):
         }
         async with launcher.start(arguments, environment) as child:
             conversation = _Gemini(child, launcher, setup, events)
-            await conversation.begin(str(launcher.folder))
+            with anyio.CancelScope() as starting:  # or it would wait for a code to be typed
+                child.stderr.listeners.append(
+                    lambda said: starting.cancel() if _ASKS_FOR_LOGIN in said else None
+                )
+                await conversation.begin(str(launcher.folder))
+            if starting.cancelled_caught:
+                raise launcher.not_logged_in()
             yield conversation
+
+    def offered_name(self, tool: str) -> str:
+        return renamed(tool, tool, _LONGEST_NAME - len(_PREFIX))
 
     async def login(self, launcher: Launcher) -> Login:
         if launcher.key:
@@ -85,10 +96,15 @@ class _Gemini(AcpConversation):
     def plain(self, text: str) -> str:
         return f"The message:\n{text}" if text.lstrip().startswith("$") else super().plain(text)
 
+    def hear(self, method: str, parameters: dict[str, Any]) -> None:
+        """It does not report the call of a tool that it lacks, but it does each request."""
+        if parameters.get("update", {}).get("sessionUpdate") == "usage_update":
+            self.events.stepped()
+
     def thought(self, text: str) -> str:
         return text.removeprefix("****\n")  # an empty heading
 
-    def count(self, result: dict[str, Any]) -> None:
+    async def count(self, result: dict[str, Any]) -> None:
         match result:
             case {"_meta": {"quota": {"model_usage": [*_, {"model": str(model)}]}}}:
                 self.model = model
@@ -110,14 +126,9 @@ def _policy(setup: Setup) -> str:
     """Exact names: with a wildcard, it offers our tools and then denies their calls."""
     rules: list[dict[str, object]] = [{"toolName": "*", "decision": "deny", "priority": 900}]
     if setup.bridge:
-        names = [_gemini_name(tool) for tool in setup.bridge.tools]
+        names = [_PREFIX + tool for tool in setup.bridge.tools]
         rules.append({"toolName": names, "decision": "allow", "priority": 950})
     return tomlkit.dumps({"rule": rules})
-
-
-def _gemini_name(tool: str) -> str:
-    name = re.sub(r"[^\w.:-]", "_", f"mcp_{SERVER}_{tool}", flags=re.ASCII)
-    return name if len(name) <= _LONGEST_NAME else f"{name[:30]}...{name[-30:]}"
 
 
 def _pin_variables(launcher: Launcher) -> None:

@@ -23,6 +23,7 @@ from clai_tui.providers.cli.driver import (
     Events,
     Login,
     Setup,
+    renamed,
 )
 from clai_tui.providers.cli.json_rpc import RpcError
 from clai_tui.providers.cli.launcher import Launcher
@@ -37,11 +38,27 @@ tools: {", ".join(_TOOLS)}
 disallowedTools: Agent
 ---
 """
-_ABOUT_MODELS = ("model", "models", "model_providers", "endpoints", "auth", "auth_provider", "grok_com_config")
+_ABOUT_MODELS = (
+    "model",
+    "models",
+    "model_providers",
+    "endpoints",
+    "auth",
+    "auth_provider",
+    "grok_com_config",
+)
 _SWITCHES = (
     *("TELEMETRY_ENABLED", "MEMORY", "MANAGED_MCPS_ENABLED", "MANAGED_MCP_GATEWAY_TOOLS_ENABLED"),
-    *("TITLE_REFRESH", "TURN_SUMMARY", "SESSION_RECAP", "TURN_TRANSIENT_RETRY", "WORKFLOWS", "BACKEND_SEARCH"),
+    *(
+        "TITLE_REFRESH",
+        "TURN_SUMMARY",
+        "SESSION_RECAP",
+        "TURN_TRANSIENT_RETRY",
+        "WORKFLOWS",
+        "BACKEND_SEARCH",
+    ),
 )
+_LONGEST_NAME = 64
 _RATE_LIMITED = -32003
 _REPORT_SECONDS = 60
 
@@ -59,6 +76,10 @@ class GrokDriver(Driver):
             conversation = _Grok(child, launcher, setup, events)
             await conversation.begin(str(launcher.folder), _meta={"systemPromptOverride": setup.system})
             yield conversation
+
+    def offered_name(self, tool: str) -> str:
+        """It drops a tool whose name has two underscores in a row, as those of MCP servers do."""
+        return renamed(tool, re.sub(r"_+", "_", tool).lstrip("_"), _LONGEST_NAME - len(f"{SERVER}__"))
 
     async def login(self, launcher: Launcher) -> Login:
         if launcher.key:
@@ -107,15 +128,15 @@ class _Grok(AcpConversation):
                 if foreign := [t for t in tools if t not in _TOOLS and not t.startswith(f"{SERVER}__")]:
                     raise self.launcher.lockdown_failed(f"It still has: {', '.join(foreign)}.")
 
-    def count(self, result: dict[str, Any]) -> None:
+    async def count(self, result: dict[str, Any]) -> None:
         about = result.get("_meta") or {}
         usage = Counts.of(about.get("usage")).usage(cached_apart=False, thoughts_apart=False)
         self.events.usage(usage, about.get("modelId") or self.model, whole_turn=True)
 
-    def failure(self, error: RpcError) -> ProviderError:
+    async def failure(self, error: RpcError) -> ProviderError:
         if error.code == _RATE_LIMITED:
             return self.launcher.rate_limited(error.message)
-        return super().failure(error)
+        return await super().failure(error)
 
 
 def _prepare(launcher: Launcher, setup: Setup) -> dict[str, str]:

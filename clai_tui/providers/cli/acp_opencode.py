@@ -1,18 +1,25 @@
 """OpenCode, with a settings folder of its own and the user's login."""
 
 import json
+import operator
 import re
-import secrets
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import anyio
+from msgspec.structs import astuple, replace
 
 from clai_tui.protocol.fleet import ModelInfo
+from clai_tui.protocol.runs import Usage
+from clai_tui.providers.base import ProviderError
 from clai_tui.providers.cli.acp_conversation import AcpConversation, Counts
-from clai_tui.providers.cli.acp_settings import parse_jsonc, read_settings
+from clai_tui.providers.cli.acp_opencode_api import OpenCodeApi
+from clai_tui.providers.cli.acp_settings import link, parse_jsonc, read_settings
+from clai_tui.providers.cli.child import Child
+from clai_tui.providers.cli.command_failures import named_failure
 from clai_tui.providers.cli.driver import (
     CALL_TIMEOUT_SECONDS,
     SERVER,
@@ -21,8 +28,12 @@ from clai_tui.providers.cli.driver import (
     Driver,
     Events,
     Login,
+    Prompt,
     Setup,
+    TurnEnd,
+    renamed,
 )
+from clai_tui.providers.cli.json_rpc import RpcError
 from clai_tui.providers.cli.launcher import Launcher
 
 _AGENT = "clai"
@@ -30,7 +41,10 @@ _SWITCHES = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "
 _USER_FILES = ("config.json", "opencode.json", "opencode.jsonc")
 _ABOUT_MODELS = ("model", "small_model", "enabled_providers", "disabled_providers")
 _PERMISSION = {"*": "deny", f"{SERVER}_*": "allow"}
-_XDG = {"CONFIG": ".config", "DATA": ".local/share", "CACHE": ".cache"}
+_XDG = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
+_LONGEST_NAME = 64
+_LOOK_SECONDS = 5
+_LONGEST_WAIT = 10
 _PLUGIN_PACKAGE = {"dependencies": {"@opencode-ai/plugin": "*"}}
 
 
@@ -40,11 +54,16 @@ class OpenCodeDriver(Driver):
     @asynccontextmanager
     async def open(self, launcher: Launcher, setup: Setup, events: Events) -> AsyncIterator[Conversation]:
         environment = await anyio.to_thread.run_sync(_prepare, launcher, setup)
-        arguments = ["acp", *launcher.settings.args, "--pure", "--hostname", "127.0.0.1"]
+        api = OpenCodeApi()
+        environment["OPENCODE_SERVER_PASSWORD"] = api.password
+        arguments = ["acp", *launcher.settings.args, "--pure", "--hostname=127.0.0.1", f"--port={api.port}"]
         async with launcher.start(arguments, environment) as child:
-            conversation = _OpenCode(child, launcher, setup, events)
+            conversation = _OpenCode(child, launcher, setup, events, api)
             await conversation.begin(str(launcher.folder))
             yield conversation
+
+    def offered_name(self, tool: str) -> str:
+        return renamed(tool, tool, _LONGEST_NAME - len(f"{SERVER}_"))
 
     async def login(self, launcher: Launcher) -> Login:
         """Without one, it may still have a local or a free model."""
@@ -60,18 +79,73 @@ class OpenCodeDriver(Driver):
 
 
 class _OpenCode(AcpConversation):
+    def __init__(
+        self, child: Child, launcher: Launcher, setup: Setup, events: Events, api: OpenCodeApi
+    ) -> None:
+        super().__init__(child, launcher, setup, events)
+        self._api = api
+        self._counted = Usage()
+
     async def prepare(self, session: dict[str, Any]) -> None:
         chosen = {option.get("category"): option.get("currentValue") for option in session["configOptions"]}
         if chosen.get("mode") != _AGENT:
             raise self.launcher.lockdown_failed(f"It runs its agent {chosen.get('mode')}, not clai's.")
-        if self.model:  # a loaded session keeps the model that it had
+        if not isinstance(servers := await self._api.get("/mcp"), dict):
+            raise self.launcher.lockdown_failed("It does not list its MCP servers.")
+        if foreign := [n for n, server in servers.items() if n != SERVER and server["status"] != "disabled"]:
+            raise self.launcher.lockdown_failed(f"It still has: {', '.join(foreign)}.")
+        if self.setup.bridge and (status := servers.get(SERVER, {}).get("status")) != "connected":
+            raise ProviderError("server", f"OpenCode did not connect to clai's tools ({status}).")
+        if self.model:
             await self.choose(session, "model", self.model)
         self.model = str(self.model or chosen.get("model")).partition("/")[2]
+        self._counted = await self._total() or Usage()
 
-    def count(self, result: dict[str, Any]) -> None:
-        """It tells of the last request only, so the estimates of the steps before it stand."""
-        usage = Counts.of(result.get("usage")).usage(cached_apart=True, thoughts_apart=True)
-        self.events.usage(usage, self.model)
+    async def turn(self, prompt: Prompt) -> TurnEnd:
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._refuse_long_waits)
+                end = await super().turn(prompt)
+                tasks.cancel_scope.cancel()
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        return end
+
+    async def count(self, result: dict[str, Any]) -> None:
+        """Over ACP it tells of the last request only."""
+        if total := await self._total():
+            usage = Usage(*map(operator.sub, astuple(total), astuple(self._counted)))
+            self._counted = total
+        else:
+            usage = Counts.of(result.get("usage")).usage(cached_apart=True, thoughts_apart=True)
+        self.events.usage(usage, self.model, whole_turn=bool(total))
+
+    async def failure(self, error: RpcError) -> ProviderError:
+        match await self._api.get(f"/session/{self.session}/message?limit=1") if self.session else None:
+            case [{"info": {"error": {"data": {"statusCode": int(status)}}}}]:
+                return named_failure(self.launcher, error.message, status)
+        return await super().failure(error)
+
+    async def _total(self) -> Usage | None:
+        match await self._api.get(f"/session/{self.session}"):
+            case {"tokens": {"cache": {"read": read, "write": written}} as tokens, "cost": cost}:
+                counts = Counts(tokens["input"], tokens["output"], tokens["reasoning"], read, written)
+                return replace(counts.usage(cached_apart=True, thoughts_apart=True), cost_usd=cost)
+        return None
+
+    async def _refuse_long_waits(self) -> None:
+        """It would wait in silence for as long as a limit lasts, while a fallback model could answer."""
+        while True:
+            await anyio.sleep(_LOOK_SECONDS)
+            status = (await self._api.get("/session/status") or {}).get(self.session, {})
+            if (
+                status.get("type") == "retry"
+                and (wait := status["next"] / 1000 - time.time()) > _LONGEST_WAIT
+            ):
+                failure = named_failure(self.launcher, status["message"])
+                if failure.kind == "server":
+                    raise failure
+                raise self.launcher.rate_limited(status["message"], wait)
 
 
 def _prepare(launcher: Launcher, setup: Setup) -> dict[str, str]:
@@ -81,6 +155,8 @@ def _prepare(launcher: Launcher, setup: Setup) -> dict[str, str]:
         launcher.write(f"{folder}/node_modules/.keep", "")
         launcher.write(f"{folder}/package.json", json.dumps(_PLUGIN_PACKAGE))
         launcher.write(f"{folder}/package-lock.json", json.dumps({"packages": {"": _PLUGIN_PACKAGE}}))
+    last_used = "opencode/model.json"
+    link(launcher.folder / "state" / last_used, _user_folder(launcher, "STATE") / last_used)
     private = str(launcher.folder)
     return {
         **{f"OPENCODE_DISABLE_{switch}": "1" for switch in _SWITCHES},
@@ -94,7 +170,6 @@ def _prepare(launcher: Launcher, setup: Setup) -> dict[str, str]:
         "OPENCODE_CONFIG": launcher.write("models.json", _user_models(launcher)),
         "OPENCODE_CONFIG_CONTENT": json.dumps(_lockdown(setup)),
         "OPENCODE_DB": f"{private}/conversations.db",
-        "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32),  # for the port that `acp` opens
         **({TOKEN_VARIABLE: setup.bridge.token} if setup.bridge else {}),
     }
 
@@ -106,8 +181,12 @@ def _lockdown(setup: Setup) -> dict[str, Any]:
         "share": "disabled",
         **dict.fromkeys(("snapshot", "lsp", "formatter"), False),
         "permission": _PERMISSION,
+        "tool_output": dict.fromkeys(("max_lines", "max_bytes"), 2 * OpenCodeDriver.largest_result),
         "default_agent": _AGENT,
-        "agent": {"title": {"disable": True}, _AGENT: agent | ({"variant": setup.effort} if setup.effort else {})},
+        "agent": {
+            "title": {"disable": True},
+            _AGENT: agent | ({"variant": setup.effort} if setup.effort else {}),
+        },
     }
     if bridge := setup.bridge:
         headers = {"Authorization": f"Bearer {{env:{TOKEN_VARIABLE}}}"}

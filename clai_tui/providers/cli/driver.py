@@ -4,6 +4,7 @@ A driver starts its CLI with the CLI's own tools off, and runs turns. It never h
 arrive over the bridge while `Conversation.turn` waits, for hours if a person has to approve one.
 """
 
+import zlib
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Literal, Protocol
@@ -31,7 +32,7 @@ class BridgeAddress(Struct, frozen=True):
     token: str
     """A bearer token. Pass it in `TOKEN_VARIABLE` or over stdin, never as an argument."""
     tools: tuple[str, ...]
-    """By our names."""
+    """By `Driver.offered_name`."""
 
 
 class Setup(Struct, frozen=True, kw_only=True):
@@ -78,6 +79,9 @@ class Events(Protocol):
         `whole_turn` replaces what was estimated for the turn's earlier steps: see `Driver.usage_as_it_goes`.
         """
 
+    def stepped(self) -> None:
+        """A tool call or a request has ended. It stops a loop where usage does not come as it goes."""
+
     def context(self, tokens: int, /) -> None:
         """How much of the model's window the conversation takes now."""
 
@@ -109,6 +113,8 @@ class Driver:
     """False: each turn is a new conversation, whose prompt holds the chat so far."""
     usage_as_it_goes = True
     """False: usage comes only as a turn ends, so each step before that is estimated, for budgets to hold."""
+    usage_is_late = False
+    """True: a reply's usage comes with `whole_turn` once its calls are answered. It is estimated first."""
     largest_result = 45_000
     """In bytes. A CLI swaps a longer tool result for the path of a file that the model cannot read."""
 
@@ -117,6 +123,10 @@ class Driver:
     ) -> AbstractAsyncContextManager[Conversation]:
         """Start or resume, and check the lockdown. Leaving, also by a cancel in mid-turn, ends the CLI."""
         raise NotImplementedError
+
+    def offered_name(self, tool: str) -> str:
+        """The tool's name on the bridge, for a CLI that cannot take all of ours. See `renamed`."""
+        return tool
 
     async def login(self, launcher: Launcher) -> Login:
         """Without asking a model."""
@@ -129,6 +139,13 @@ class Driver:
     async def version(self, launcher: Launcher) -> str:
         """Text that holds the version number, or nothing for a program that may not be run to ask."""
         return await launcher.output(["--version"])
+
+
+def renamed(tool: str, wanted: str, longest: int) -> str:
+    """A name that had to change ends in a checksum, so that it is no other tool's."""
+    if wanted == tool and len(tool) <= longest:
+        return tool
+    return f"{wanted[: longest - 9].rstrip('_')}-{zlib.crc32(tool.encode()):08x}"
 
 
 def as_plain_text(text: str) -> str:

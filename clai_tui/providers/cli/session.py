@@ -42,8 +42,10 @@ class Session:
         self.model = request.model
         self.closed = anyio.Event()
         self._driver = driver
-        self._tools = request.tools if driver.has_tools else ()
-        self._concurrent = request.concurrent_tools
+        tools = request.tools if driver.has_tools else ()
+        self._tools = [replace(tool, name=driver.offered_name(tool.name)) for tool in tools]
+        self._our_names = {driver.offered_name(tool.name): tool.name for tool in tools}
+        self._concurrent = set(map(driver.offered_name, request.concurrent_tools))
         self._setup = Setup(
             model=None if request.model == DEFAULT_MODEL else request.model,
             system=f"{request.system}\n\n{ABOUT_TOOLS}" if self._tools else request.system,
@@ -61,7 +63,7 @@ class Session:
         self._prompted = anyio.Event()
         self._listener: Listener | None = None
         self._pieces: list[tuple[type[Text | Thinking], str]] = []
-        self._characters = 0
+        self._characters = self._steps = 0
         self._notices: list[str] = []
         self._calls: list[HeldCall] = []
         self._held: dict[str, HeldCall] = {}
@@ -162,6 +164,12 @@ class Session:
             cause = f"asked its model {MOST_REQUESTS} times without an answer or a call of clai's tools"
             self._fail(ProviderError("request", f"{self.launcher.title} was stopped: it {cause}."))
 
+    def stepped(self) -> None:
+        self._steps += 1
+        if self._steps > 2 * MOST_REQUESTS:  # one request may make several calls
+            cause = f"took {2 * MOST_REQUESTS} steps without an answer or a call of clai's tools"
+            self._fail(ProviderError("request", f"{self.launcher.title} was stopped: it {cause}."))
+
     def context(self, tokens: int) -> None:
         self._context_tokens = tokens
 
@@ -204,12 +212,14 @@ class Session:
     def _take_reply(self, request: ModelRequest) -> Reply:
         end, self._end = self._end, None
         calls, self._calls = ([] if end else self._calls), []
+        self._steps = -len(calls)
         self._held = {held.call.wire_id: held for held in calls}
         parts: list[Part] = [
             kind("".join(text for _, text in pieces))
             for kind, pieces in groupby(self._pieces, lambda p: p[0])
         ]
-        if not (self._meter.reports or (calls and self._driver.usage_as_it_goes)):
+        counted = self._meter.reports or (calls and self._driver.usage_as_it_goes)
+        if not counted or (calls and self._driver.usage_is_late):
             written = self._characters + sum(len(held.call.arguments) for held in calls)
             self._meter.estimate(Usage(input_tokens(request), tokens(written)))
         if end and end.resume and self._position and request.run:
@@ -240,6 +250,7 @@ class Session:
         self._last_heard = anyio.current_time()
 
     def _called(self, held: HeldCall) -> None:
+        held.call = replace(held.call, name=self._our_names.get(held.call.name, held.call.name))
         self._calls.append(held)
         self._changed.set()
 
