@@ -58,8 +58,14 @@ def ls(workspace: str, folder: str, find: str | None, limit: int, as_json: bool)
 @files.command()
 @workspace_option
 @click.argument("path")
-def cat(workspace: str, path: str) -> None:
+@json_option
+def cat(workspace: str, path: str, as_json: bool) -> None:
     """Print a file: byte for byte into a pipe or a file, as harmless text on a terminal."""
+    if as_json:
+        data = b"".join(chunk.data for chunk in download(connect(), workspace, path))
+        text = None if b"\0" in data else data.decode("utf-8-sig", "replace")
+        print_json({"path": path, "size": len(data), "text": text, "base64": data})
+        return
     decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
     for chunk in download(connect(), workspace, path):
         if not sys.stdout.isatty():

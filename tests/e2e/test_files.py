@@ -52,6 +52,8 @@ def test_files_are_imported_listed_printed_and_removed(home):
     write(folder, {"a.txt": "A", "b.txt": "B"})
     assert [entry.path for entry in home.call(ListFiles("work", offset=1, limit=1))] == ["a.txt"]
     assert home.call(PreviewFile("work", "a.txt")).text == "A"
+    printed = home.json("files", "cat", "-w", "work", "a.txt")
+    assert printed == {"path": "a.txt", "size": 1, "text": "A", "base64": "QQ=="}
     assert "--yes" in home.clai("files", "rm", "-w", "work", "data", code=2).stderr
     kept = Path(home.json("files", "rm", "-w", "work", "data", "--yes")["kept_as"])
     assert (kept / "big.bin").read_bytes() == data and not (folder / "data").exists()

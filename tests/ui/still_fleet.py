@@ -3,7 +3,10 @@
 import json
 import queue
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from clai_tui.config.paths import Paths
 from clai_tui.protocol import artifacts, commands, events, fleet, memory, tasks
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import Message, Text, Thinking, ToolCall, ToolResult
@@ -199,6 +202,8 @@ class StillClient:
             last_tick_at=NOW,
             problems=(),
         )
+        self._home = TemporaryDirectory()
+        self.paths = Paths.under(Path(self._home.name))
         self.fleet = events.FleetSnapshot(seq=1, status=status, cards=cards, inbox=inbox)
         self.page = events.TranscriptPage(messages=messages, runs=runs, more=False)
 

@@ -5,7 +5,7 @@ from pytest_textual_snapshot import SVGImageExtension
 
 from clai_tui.protocol import artifacts, changes, memory, tasks
 from clai_tui.protocol.fleet import FileEntry
-from tests.ui.driver import Driver
+from tests.ui.driver import Driver, wear
 from tests.ui.still_fleet import NOW, REPLIES, REPLY, minutes, still_app
 from tests.ui.test_snapshots import LARGE, MEDIUM, PICTURES, SMALL, play
 
@@ -80,7 +80,7 @@ FULL = {
         tasks.Task(id="b", status="running", title="Read the slow query log.", needs_review=False, **TASK),
     ],
 }
-TREE = [("d left", "Last run"), ("enter", "▾ report/")]
+TREE = [("d left", "Last run"), ("enter", "chart.png")]
 CHAT = ("", "Report: alert")
 SCENES = {
     "tree": (LARGE, [CHAT, *TREE]),
@@ -117,11 +117,13 @@ def answer(command):
     return (REPLIES | FULL).get(type(command))
 
 
-@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize("scene", [*SCENES, "code-light", "diff-light", "tree_search-light", "image-ascii"])
 def test_drawer(snap_compare, scene):
-    size, steps = SCENES[scene]
+    name, _, look = scene.partition("-")
+    size, steps = SCENES[name]
     app = still_app()
     app.link.client.call = answer
+    wear(app, theme="light" if look == "light" else "dark", ascii=look == "ascii")
 
     async def run_before(pilot):
         await play(steps)(pilot)

@@ -7,6 +7,9 @@ ACTIONS = {
         Action("next_tab(1)", "right,l", "next tab", "Next tab"),
         Action("next_tab(-1)", "left,h", "", "Previous tab"),
     ],
+    "Agents tab": [
+        Action("settings", "e", "settings", "Open the agent's settings"),
+    ],
     "Tasks tab": [
         Action("message", "r", "message", "Send a running task a message"),
         Action("reopen", "o", "reopen", "Give an ended task another turn"),

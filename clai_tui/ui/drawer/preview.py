@@ -108,7 +108,8 @@ class PreviewWindow(Window[None]):
 
     def _entries(self, view: FileView, highlight_as: str) -> list[Entry]:
         if view.picture:
-            return picture_entries(view.picture, shaded=self.app.no_color, dark=self.app.current_theme.dark)
+            shaded = self.app.no_color or self._link.ui.ascii
+            return picture_entries(view.picture, shaded=shaded, dark=self.app.current_theme.dark)
         if view.kind not in ("markdown", "html"):
             numbered = view.pages == 1 and view.kind != "binary"
             return code_entries(view.text, numbered=numbered, highlight_as=highlight_as) if view.text else []

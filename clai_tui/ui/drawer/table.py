@@ -10,6 +10,7 @@ from rich.text import Text
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.ui.chat.entries import Entry
 
+_DELIMITERS = ",;\t|"
 _WIDEST_CELL = 40
 _NUMBER = re.compile(r"[-+$€£]?[\d.,]+(e[-+]?\d+)?%?|", re.IGNORECASE)
 _RULE = " │ "
@@ -20,8 +21,11 @@ class Table:
 
     def __init__(self, text: str, header: str = "") -> None:
         text = f"{header}\n{text}" if header else text
-        first_line = re.sub(r'"[^"]*"', "", text.lstrip("\r\n")).partition("\n")[0]
-        records = csv.reader(StringIO(text, newline=""), delimiter=max(",;\t|", key=first_line.count))
+        lines = re.sub(r'"[^"]*"', "", text).splitlines()
+        first_line = next(
+            (line for line in lines if re.search(f"[{_DELIMITERS}]", line)), ""
+        )  # below a title
+        records = csv.reader(StringIO(text, newline=""), delimiter=max(_DELIMITERS, key=first_line.count))
         self._rows = [[one_line(cell) for cell in record] for record in records if record] or [[""]]
         self.columns = max(map(len, self._rows))
         self._widths, self._numeric = [1] * self.columns, [True] * self.columns
