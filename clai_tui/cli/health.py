@@ -34,8 +34,10 @@ def check(as_json: bool) -> None:
     Needs no runtime. Exits with 2 if anything is wrong.
     """
     from clai_tui.config.check import check_all
+    from clai_tui.ui.actions.rebinding import key_errors
 
-    errors = check_all(Paths.from_environment())
+    paths = Paths.from_environment()
+    errors = [*check_all(paths), *key_errors(paths)]
     if as_json:
         print_json([{"file": str(each.file), "line": each.line, "message": each.message} for each in errors])
     else:

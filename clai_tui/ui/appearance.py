@@ -8,7 +8,7 @@ from textual.app import App
 from textual.filter import LineFilter, Monochrome
 
 from clai_tui.config.models.ui import UiSettings
-from clai_tui.ui.filters import Ascii, TerminalColours
+from clai_tui.ui.filters import Ascii, NothingEmpty, TerminalColours
 from clai_tui.ui.look import roles
 from clai_tui.ui.themes import theme_named
 
@@ -29,7 +29,7 @@ class Appearance:
         self._has_roles = True
         app.register_theme(theme)
         app.theme = theme.name
-        self._filters = [Ascii()] if ui.ascii else []
+        self._filters = [NothingEmpty(), Ascii()] if ui.ascii else [NothingEmpty()]
         if name == "terminal":
             self._filters.append(TerminalColours(self._colourless))
 

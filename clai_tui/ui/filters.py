@@ -1,5 +1,6 @@
 """The last step of drawing, for every widget: symbols to ASCII, and colours to the terminal's own."""
 
+import re
 from colorsys import rgb_to_hsv
 from functools import cache, lru_cache
 
@@ -42,9 +43,14 @@ _OTHERS = {
 }
 
 
+_PUNCTUATION = "–—‘’“”„«»‹›·…°×±"
+_LETTER_BEYOND_ASCII = r"[^\W\d\x00-\x7f]"
+_EMOJI_FORM = "(.\ufe0f)"
+
+
 @cache
-def _ascii_table() -> dict[int, str]:
-    """One cell for one cell, so that nothing moves. Letters of every script, and emoji, stay."""
+def _ascii_table(keep: str = "") -> dict[int, str]:
+    """One cell for one cell, so that nothing moves."""
     table = {
         point: plain
         for plain, bounds in _OTHERS.items()
@@ -52,14 +58,35 @@ def _ascii_table() -> dict[int, str]:
         for point in range(start, end)
         if cell_len(chr(point)) == 1
     }
-    return table | {ord(symbol): plain for plain, symbols in _LOOKALIKES.items() for symbol in symbols}
+    table |= {ord(symbol): plain for plain, symbols in _LOOKALIKES.items() for symbol in symbols}
+    return {point: plain for point, plain in table.items() if chr(point) not in keep}
+
+
+def to_ascii(text: str) -> str:
+    """Letters of every script stay, with the punctuation among them, and so do emoji."""
+    table = _ascii_table(_PUNCTUATION if re.search(_LETTER_BEYOND_ASCII, text) else "")
+    parts = re.split(_EMOJI_FORM, text)
+    parts[::2] = [part.translate(table) for part in parts[::2]]
+    return "".join(parts)
+
+
+def spell_out_symbols(text: str) -> str:
+    """For text to be approved in ASCII mode, where `■` would pass for `#`, and `“` for a quote."""
+    table = _ascii_table()
+    return "".join(ascii(each)[1:-1] if ord(each) in table else each for each in text)
+
+
+class NothingEmpty(LineFilter):
+    """Textual would send the colours of each empty segment: a third of the bytes of a streaming reply."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [segment for segment in segments if segment.text]
 
 
 class Ascii(LineFilter):
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
-        table = _ascii_table()
         return [
-            segment if segment.text.isascii() else Segment(segment.text.translate(table), segment.style)
+            segment if segment.text.isascii() else Segment(to_ascii(segment.text), segment.style)
             for segment in segments
         ]
 

@@ -92,7 +92,10 @@ class Footer(Widget):
             if binding.id in BY_ID and binding.show:
                 active.setdefault(binding.id, ([], Available(binding.id, node)))[0].append(key)
         hints: dict[str, tuple[Text, Available]] = {}
-        for scope in dict.fromkeys(target.scope for _, target in active.values()):
+        targets = sorted(
+            (target for _, target in active.values()), key=lambda each: -len(each.node.ancestors)
+        )
+        for scope in dict.fromkeys(target.scope for target in targets):
             for id in (id for id in BY_ID if id in active and active[id][1].scope == scope):
                 keys, target = active[id]
                 key, label = next((key for key in keys_of(id) if key in keys), keys[0]), target.action.label

@@ -70,8 +70,8 @@ class Palette(Window[Item]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("Palette")
     DEFAULT_CLASSES = "dialog"
     DEFAULT_CSS = """
-    Palette.dialog { align: center top; padding-top: 1; }
-    Palette.dialog > #frame { padding: 0 1; }
+    Palette.dialog { align: center top; }
+    Palette.dialog > #frame { padding: 0 1; margin-top: 2; }
     Palette Rows { height: auto; max-height: 16; margin-top: 1; scrollbar-gutter: stable; }
     Palette Rows > .option-list--option-highlighted { background: $panel; }
     Palette #none { padding: 0 1; }

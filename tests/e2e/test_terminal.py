@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import subprocess
 import sys
@@ -12,14 +13,22 @@ from tests.support.home import CLAI, PATIENCE, until
 from tests.support.model import call
 from tests.support.tmux import Terminal
 
+KITTY_ON = re.compile(rb"\x1b\[>\d+u")
+
 
 @pytest.fixture
-def raw(home):
+def raw(home, request):
     """The UI on a terminal that is not its controlling one, so closing it sends no SIGHUP."""
     home.workspace()
     home.start()
     ours, theirs = pty.openpty()
-    env = {**home.env, "TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"}
+    env = {
+        **home.env,
+        "TERM": "xterm-256color",
+        "COLUMNS": "120",
+        "LINES": "40",
+        **getattr(request, "param", {}),
+    }
     ui = subprocess.Popen([CLAI], env=env, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
     os.close(theirs)
     with os.fdopen(ours, "r+b", buffering=0) as terminal:
@@ -36,12 +45,26 @@ def read_until(terminal, text):
     return written
 
 
-def test_a_dead_terminal_ends_the_ui_and_not_the_runtime(home, raw):
+def test_a_dead_terminal_ends_the_ui_and_not_the_run_it_started(home, model, raw):
     ui, terminal = raw
-    read_until(terminal, b"Nothing has run here")
+    model.reply(model.hang("Half way"))
+    assert KITTY_ON.search(read_until(terminal, b"Nothing has run here"))
+    terminal.write(b"\rgo\r")
+    read_until(terminal, b"Half way")
+    [run] = until(lambda: home.card().active_runs, "the run")
     terminal.close()
     ui.wait(PATIENCE)
-    assert home.pid
+    model.released.set()
+    home.clai("wait", run)
+    assert home.card().recent == ("ok",)
+
+
+@pytest.mark.parametrize("raw", [{"TEXTUAL_DISABLE_KITTY_KEY": "1", "NO_COLOR": "1"}], indirect=True)
+def test_the_environment_switches_off_kittys_protocol_and_colours(raw):
+    written = read_until(raw[1], b"Nothing has run here")
+    assert not KITTY_ON.search(written)
+    codes = {code for style in re.findall(rb"\x1b\[([\d;]+)m", written) for code in style.split(b";")}
+    assert {int(code) for code in codes} <= {*range(10), 39, 49}
 
 
 def test_outside_escapes_never_reach_the_terminal_an_alert_rings_it_and_then_it_is_silent(home, model, raw):

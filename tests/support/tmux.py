@@ -1,5 +1,6 @@
 """The real `clai` in a tmux server of its own."""
 
+import shlex
 import subprocess
 import tempfile
 
@@ -23,6 +24,11 @@ class Terminal:
     @property
     def text(self):
         return self.tmux("capture-pane", "-p")
+
+    def record(self, file):
+        """From now on, what the UI writes is added to `file`."""
+        file.touch()
+        self.tmux("pipe-pane", f"cat >> {shlex.quote(str(file))}")
 
     def press(self, *keys):
         """By tmux's names: `Enter`, `C-j`, `Down`."""

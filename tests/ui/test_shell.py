@@ -1,0 +1,100 @@
+"""Themes and ASCII mode, and several UIs on one runtime."""
+
+import pytest
+from rich.cells import cell_len
+from textual.color import Color
+
+from clai_tui.config.models.ui import THEMES
+from clai_tui.ui.filters import spell_out_symbols, to_ascii
+from clai_tui.ui.look import MARKS
+from clai_tui.ui.themes import theme_named
+from tests.ui.driver import drive, wear
+from tests.ui.still_fleet import still_app
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(autouse=True)
+def _in_colour(monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+def styles(ui):
+    strips = ui.app.screen._compositor.render_strips()
+    return {segment.style for strip in strips for segment in strip if segment.style and segment.text.strip()}
+
+
+def colours(ui):
+    return {colour for style in styles(ui) for colour in (style.color, style.bgcolor) if colour}
+
+
+async def test_ascii_mode_leaves_only_the_users_own_letters_and_moves_nothing():
+    async with drive(wear(still_app(), ascii=True), (200, 60)) as ui:
+        await ui.sees("Report: alert", "翻訳")
+        await ui.press("enter", *"déjà")
+        await ui.sees("déjà")
+        for keys in ([], ["ctrl+p"], ["escape", "f1"], ["escape", "f2"]):
+            await ui.press(*keys)
+            assert {character for character in ui.text if not character.isascii()} <= set("翻訳éà")
+            assert {cell_len(line) for line in ui.text.splitlines()} == {200}
+
+
+@pytest.mark.parametrize(
+    "text", ["他说：“约翰·史密斯……”", "« déjà vu » – ça va", "⚠️ ❤️ ✅ 🎉", "Привет — мир"]
+)
+def test_ascii_mode_keeps_peoples_own_writing(text):
+    assert to_ascii(f"│ {text} ▸") == f"| {text} >"
+
+
+def test_a_spelled_out_symbol_cannot_pass_for_shell_syntax():
+    assert to_ascii(spell_out_symbols("echo “é ■")) == r"echo \u201cé \u25a0"
+
+
+async def test_the_states_differ_in_ascii_too():
+    async with drive(wear(still_app(), ascii=True), (200, 200)) as ui:
+        await ui.press("?")
+        await ui.sees("States")
+        words = ui.text.partition("States")[2].split()
+        assert len({words[words.index(state) - 1] for state in MARKS}) == len(MARKS)
+
+
+@pytest.mark.parametrize("size", [(23, 12), (41, 12)])
+async def test_wide_characters_in_narrow_columns_are_measured_in_cells(size):
+    async with drive(still_app(), size) as ui:
+        for keys in (["end"], [":", *"翻訳"], ["enter", *"日本語のとても長い入力です" * 2]):
+            await ui.press(*keys)
+            await ui.sees("翻")
+            assert {cell_len(line) for line in ui.text.splitlines()} == {size[0]}
+
+
+async def test_the_terminal_theme_uses_only_the_terminals_colours():
+    async with drive(wear(still_app(), theme="terminal")) as ui:
+        await ui.sees("Report: alert")
+        assert {"default", "red", "green", "yellow"} <= {colour.name for colour in colours(ui)}
+        await ui.press(":")
+        assert all(colour.is_system_defined for colour in colours(ui))
+
+
+async def test_no_color_paints_nothing_and_still_shows_the_selection(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with drive(wear(still_app(), theme="light")) as ui:
+        await ui.sees("Report: alert")
+        assert {colour.name for colour in colours(ui)} == {"default"}
+        await ui.press(":", *"certs")
+        assert {colour.name for colour in colours(ui)} == {"default"}
+        strips = ui.app.screen._compositor.render_strips()
+        assert any("workspace" in part.text and part.style.reverse for strip in strips for part in strip)
+
+
+@pytest.mark.parametrize("name", [name for name in THEMES if name != "terminal"])
+def test_every_colour_of_a_theme_is_readable_on_its_background(name):
+    def luminance(colour):
+        linear = [((part + 0.055) / 1.055) ** 2.4 for part in Color.parse(colour).normalized]
+        return 0.05 + sum(
+            part * weight for part, weight in zip(linear, (0.2126, 0.7152, 0.0722), strict=True)
+        )
+
+    theme = theme_named(name)
+    for part in ("primary", "secondary", "accent", "warning", "error", "success", "foreground"):
+        darker, lighter = sorted(map(luminance, (getattr(theme, part), theme.background)))
+        assert lighter / darker >= 4.5, part
