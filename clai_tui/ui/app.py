@@ -37,6 +37,7 @@ class ClaiApp(App[None]):
     * { scrollbar-size-vertical: 1; scrollbar-background: $background; scrollbar-color: $panel; }
     ToastRack { dock: top; align: right top; margin: 2 0 0 0; }
     Toast { width: 50; max-width: 90%; padding: 0 1; background: $panel; }
+    .-theme-clai-terminal OptionList > .option-list--option-highlighted { text-style: bold; }
     """
 
     def __init__(self, client: Client, banner: str | None = None, clock: Clock | None = None) -> None:

@@ -29,9 +29,11 @@ class Appearance:
         self._has_roles = True
         app.register_theme(theme)
         app.theme = theme.name
-        self._filters = [NothingEmpty(), Ascii()] if ui.ascii else [NothingEmpty()]
+        self._filters = [NothingEmpty()]
         if name == "terminal":
             self._filters.append(TerminalColours(self._colourless))
+        if ui.ascii:
+            self._filters.append(Ascii())
 
     def filters(self, textuals: Sequence[LineFilter]) -> list[LineFilter]:
         """Textual's answer to NO_COLOR still paints, in shades of grey."""

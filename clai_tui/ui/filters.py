@@ -43,6 +43,10 @@ _OTHERS = {
 }
 
 
+_HUES = ("red", "yellow", "green", "cyan", "bright_blue", "magenta")
+_BAR = Style(color="default", bgcolor="default", reverse=True)
+_DIM = Style(color="default", bgcolor="default", dim=True)
+_CURSOR_IN_A_BAR = Style(color="default", bgcolor="default", underline=True, bold=True)
 _PUNCTUATION = "–—‘’“”„«»‹›·…°×±"
 _LETTER_BEYOND_ASCII = r"[^\W\d\x00-\x7f]"
 _EMOJI_FORM = "(.\ufe0f)"
@@ -99,13 +103,18 @@ class TerminalColours(LineFilter):
         self._colourless = colourless
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
-        return [
-            Segment(text, style and style + _stand_in(style.color, style.bgcolor, self._colourless))
-            for text, style, _ in segments
+        looks = [
+            style and _stand_in(style.color, style.bgcolor, self._colourless) for _, style, _ in segments
         ]
-
-
-_HUES = ("red", "yellow", "green", "cyan", "bright_blue", "magenta")
+        cursor = _CURSOR_IN_A_BAR if _BAR in looks else _BAR
+        drawn = []
+        for (text, style, _), look in zip(segments, looks, strict=True):
+            if style and style.reverse and style.color and not style.color.is_default and look == _DIM:
+                # A scroll bar, which would glare.
+                drawn.append(Segment("┃" * len(text), style + _DIM + Style(reverse=False)))
+            else:
+                drawn.append(Segment(text, style and style + (cursor if look is _CURSOR_IN_A_BAR else look)))
+        return drawn
 
 
 def _classify(colour: RichColor | None, default: float) -> tuple[str | None, float]:
@@ -119,8 +128,8 @@ def _classify(colour: RichColor | None, default: float) -> tuple[str | None, flo
 @lru_cache(1024)
 def _stand_in(colour: RichColor | None, ground: RichColor | None, colourless: bool) -> Style:
     (hue, brightness), (ground_hue, ground_brightness) = _classify(colour, 1), _classify(ground, 0)
-    if not ground_hue and ground_brightness > 0.7:  # a cursor, which must also show in a reversed field
-        return Style(color="default", bgcolor="default", underline=True, bold=True)
+    if not ground_hue and ground_brightness > 0.7:
+        return _CURSOR_IN_A_BAR
     if ground_brightness > 0.2:
         return Style(color=(not colourless and ground_hue) or "default", bgcolor="default", reverse=True)
     return Style(color=(not colourless and hue) or "default", bgcolor="default", dim=brightness < 0.7 or None)

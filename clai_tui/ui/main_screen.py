@@ -1,7 +1,6 @@
 """The Fleet, the chat and the drawer: side by side, as many as fit."""
 
 from functools import partial
-from inspect import iscoroutine
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events, on
@@ -161,19 +160,15 @@ class MainScreen(Screen[None]):
             case "settings":
                 from clai_tui.ui.settings import open_settings
 
-                self._started(open_settings(self._link, section))
+                open_settings(self._link, section)
             case "workspace_settings":
                 from clai_tui.ui.settings import open_settings
 
-                self._started(open_settings(self._link, section, workspace or self.grid.selected))
+                open_settings(self._link, section, workspace or self.grid.selected)
             case _:
                 from clai_tui.ui.pages import open_page
 
-                self._started(open_page(self._link, place))
-
-    def _started(self, work: object) -> None:
-        if iscoroutine(work):
-            self._link.attempt(lambda: work)
+                open_page(self._link, place)
 
     async def _show_pane(self, pane: Pane, workspace: str | None) -> None:
         self._link.close_windows()

@@ -12,12 +12,12 @@ from textual.widgets import Input, Static
 
 from clai_tui.config.models.ui import THEMES
 from clai_tui.protocol.commands import Change, EditSettings, SettingsFile
-from clai_tui.ui import settings
 from clai_tui.ui.actions import ACTIONS, bindings, key_name, keys_of
 from clai_tui.ui.keymap import Available
 from clai_tui.ui.link import Link, Place
 from clai_tui.ui.look import MARKS, fit, line
 from clai_tui.ui.rows import Rows
+from clai_tui.ui.settings import SECTIONS, WORKSPACE_SECTIONS
 from clai_tui.ui.settings.form import TextField
 from clai_tui.ui.window import Window
 
@@ -125,9 +125,9 @@ def _places(link: Link, available: list[Available]) -> Iterator[Item]:
 
     if not any(each.scope == "Main screen" for each in available):
         yield from (Item(words, Text("page", "muted"), partial(go, page), page) for page, words in _PAGES)
-    for name, title in getattr(settings, "SECTIONS", {}).items():
+    for name, title in SECTIONS.items():
         yield Item(f"Settings: {title}", Text(), partial(go, "settings", name), f"{title}\n{name}")
-    for name, title in getattr(settings, "WORKSPACE_SECTIONS", {}).items() if link.fleet.cards else ():
+    for name, title in WORKSPACE_SECTIONS.items() if link.fleet.cards else ():
         yield Item(f"Workspace settings: {title}", Text(), partial(go, "workspace_settings", name))
 
 
