@@ -98,6 +98,8 @@ class ClaiApp(App[None]):
         self._follower.close()
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown | events.Paste) and not event.is_forwarded:
+            self.link.on_act()
         if not self.key_order.holds(event):
             if isinstance(event, events.Key) and not event.is_forwarded:
                 self.keymap.apply(self.screen)

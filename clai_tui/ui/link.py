@@ -73,6 +73,8 @@ class Link:
         self.restyled: Signal[None] = Signal(app, "theme")
         """The theme or the keys changed: lines that a widget has cached must be drawn again."""
         self.on_ui: Callable[[], None] = lambda: None
+        self.on_act: Callable[[], None] = lambda: None
+        """Called when a person presses a key or a button."""
         self._reading_ui = asyncio.Lock()
         self._next_revival = 0.0
 
@@ -154,7 +156,7 @@ class Link:
 
     @property
     def _config_revision(self) -> int | None:
-        return getattr(self.fleet.status, "config_revision", None)
+        return self.fleet.status.config_revision if self.fleet.status else None
 
     def _fold(self, batch: list[Event]) -> None:
         if self.lost:

@@ -42,8 +42,8 @@ def test_two_uis_agree_on_requests_and_settings_and_lose_nothing_in_a_restart(ho
             until(
                 lambda t=terminal: "38;2;208;214;240" not in t.tmux("capture-pane", "-pe"), "the light theme"
             )
-        home.configure(tables='[ui]\nascii = true\n[ui.keys.main_screen]\ninbox = "I"')
-        two.sees("I inbox")
+        home.configure(tables='[ui]\nascii = true\n[ui.keys.main_screen]\ninbox = "B"')
+        two.sees("B inbox")
         for terminal in (one, two):
             until(lambda t=terminal: t.text.isascii(), "ASCII")
 

@@ -55,7 +55,7 @@ def test_the_page_of_keys_is_the_table():
 
 @pytest.mark.parametrize(
     ("written", "key"),
-    [("Ctrl+T", "ctrl+t"), ("shift+i", "I"), ("+", "plus"), ("F12", "f12"), ("ctrl + Del", "ctrl+delete")],
+    [("Ctrl+T", "ctrl+t"), ("shift+b", "B"), ("+", "plus"), ("F12", "f12"), ("ctrl + Del", "ctrl+delete")],
 )
 def test_a_key_is_read_as_people_write_it(written, key):
     assert read_keys({"main_screen": {"inbox": written}}) == ({"Main screen.inbox": [key]}, [])
@@ -107,7 +107,7 @@ async def test_rebound_keys_work_and_show_in_the_footer_and_the_help():
 
 
 async def test_a_bad_binding_leaves_the_default_keys_and_says_so():
-    async with drive(wear(still_app(), keys={"main_screen": {"inbox": "I", "quit": "nope"}})) as ui:
+    async with drive(wear(still_app(), keys={"main_screen": {"inbox": "B", "quit": "nope"}})) as ui:
         await ui.sees("The default keys apply", "i inbox")
 
 
