@@ -41,7 +41,7 @@ def edited(file: Path, text: str, changes: Sequence[Change]) -> str:
         if not 0 < len(change.path) <= _DEEPEST or not all(key.isprintable() for key in change.path):
             raise UsageError("a change needs the path of a key")
         change = Change(change.path, _plain(change.value), change.action)
-        if _apply(expected, change, change.value):
+        if apply_change(expected, change, change.value):
             body = _rewritten(file, body, change, expected)
     if text.strip() and not body.strip():
         # An empty file would pass for a save that failed.
@@ -71,7 +71,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
     return str(value)
 
 
-def _apply(table: Any, change: Change, item: Any) -> bool:
+def apply_change(table: Any, change: Change, item: Any) -> bool:
     """Works alike on plain tables and on tomlkit's. `item` is the value as it is to be written."""
     removes = change.action in ("unset", "remove") or change.value is None
     *parents, key = change.path
@@ -178,7 +178,7 @@ def _through_tomlkit(text: str, change: Change) -> str:
 
     with suppress(TOMLKitError, ValueError):
         document = tomlkit.parse(text)
-        _apply(document, change, _item(change.value))
+        apply_change(document, change, _item(change.value))
         return document.as_string()
     return text
 

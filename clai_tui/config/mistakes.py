@@ -52,17 +52,17 @@ def find_mistakes(value: Any, kind: Any, path: KeyPath = ()) -> Iterator[Mistake
         convert(value, kind)
     except msgspec.ValidationError as error:
         found = False
-        for mistake in _mistakes_inside(value, _bare(kind), path):
+        for mistake in _mistakes_inside(value, bare(kind), path):
             found = True
             yield mistake
         if not found:
-            yield _explain(error, value, _bare(kind), path)
+            yield _explain(error, value, bare(kind), path)
 
 
-def _bare(kind: Any) -> Any:
+def bare(kind: Any) -> Any:
     """Without its constraints and its `| None`."""
     if get_origin(kind) in (Annotated, Union, UnionType):
-        return _bare(next(part for part in get_args(kind) if part is not NoneType))
+        return bare(next(part for part in get_args(kind) if part is not NoneType))
     return kind
 
 
@@ -86,7 +86,7 @@ def _mistakes_inside(value: Any, kind: Any, path: KeyPath) -> Iterator[Mistake]:
                 yield (*path, key), _unknown_key(key, fields, path)
         for key, field in fields.items():
             if field.required and key not in value and not closest(key, set(value) - set(fields)):
-                yield path, f"[{dotted(path)}] needs {key}: {_expected(_bare(field.type))}"
+                yield path, f"[{dotted(path)}] needs {key}: {_expected(bare(field.type))}"
 
 
 def _unknown_key(key: str, fields: dict[str, structs.FieldInfo], path: KeyPath) -> str:
@@ -96,7 +96,7 @@ def _unknown_key(key: str, fields: dict[str, structs.FieldInfo], path: KeyPath) 
     if key in _UNSUPPORTED and not (key == "hosts" and path):
         return f"{message}; this version of clai has no {_UNSUPPORTED[key]}, so remove it"
     for table, field in fields.items():
-        if key in _fields(_bare(field.type)):
+        if key in _fields(bare(field.type)):
             return f"{message}; it belongs under [{dotted((*path, table))}]"
     if key == "agent" and "shell" in fields:
         return f"{message}; write these keys without an [agent] line"

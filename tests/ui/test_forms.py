@@ -13,12 +13,14 @@ async def test_a_form_names_what_is_wrong_and_stays_open(home):
     async with open_ui(home.start(), (80, 24)) as ui:
         await ui.press("n", *"a/b", "ctrl+s")
         await ui.sees("New workspace", '"a/b"')
-        await ui.press("escape", "g", *"/no/such", "ctrl+s")
-        await ui.until(lambda: ui.text.count("/no/such does not exist") == 2)
+        await ui.press("escape", "g")
+        await ui.sees("Grant a folder")
+        await ui.press(*"/no/such", "ctrl+s")
+        await ui.sees("✗ /no/such does not exist")
         await ui.press("escape", "s", *"old", "enter", *"5s", "ctrl+s")
-        await ui.sees("Fill in: Prompt", "an interval must be")
-        await ui.press("x", "ctrl+s")
-        await ui.sees('There is a schedule "old" already.')
+        await ui.sees('There is one called "old" already.', "an interval must be")
+        await ui.press("x", "enter", "ctrl+u", "ctrl+k", *"15m", "ctrl+s")
+        await ui.sees("✗ a schedule needs a `prompt`")
     assert [schedule.prompt for schedule in home.call(ListSchedules())] == ["Keep me."]
 
 
@@ -86,4 +88,4 @@ async def test_a_form_keeps_every_pasted_line_and_previews_in_the_workspaces_zon
         ui.app.post_message(events.Paste("Tidy up.\r\nBut delete nothing.\n"))
         await ui.press("ctrl+s")
         await ui.sees("Scheduled a")
-    assert home.call(ListSchedules())[0].prompt == "Tidy up. But delete nothing."
+    assert home.call(ListSchedules())[0].prompt == "Tidy up.\nBut delete nothing."

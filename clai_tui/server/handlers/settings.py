@@ -1,5 +1,6 @@
 """The TOML files and stored secrets."""
 
+import math
 from typing import Any
 
 from clai_tui.config.masking import MASK
@@ -22,7 +23,13 @@ def edit_settings(context: Context, command: commands.EditSettings) -> None:
     may_be_hidden = command.file.kind == "config" or context.token
     if may_be_hidden and any(MASK in str(change.value) for change in command.changes):
         raise UsageError(f"Not saved: {MASK} stands for a hidden value, and would overwrite it.")
-    context.runtime.config.edit(command.file, command.changes)
+    context.runtime.config.edit(command.file, [_with_inf(change) for change in command.changes])
+
+
+def _with_inf(change: commands.Change) -> commands.Change:
+    """JSON has no infinity, so "no cap" comes as text."""
+    is_no_cap = change.path[:1] == ("budget",) and change.value == "inf"
+    return commands.Change(change.path, math.inf, change.action) if is_no_cap else change
 
 
 async def store_secret(context: Context, command: commands.StoreSecret) -> str:

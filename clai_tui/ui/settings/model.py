@@ -1,13 +1,8 @@
 """From nothing to a default model that answers."""
 
 import asyncio
-from collections.abc import Iterable
 from functools import partial
-from typing import Any, TypeVar
-
-from textual.widget import Widget
-from textual.widgets import Static
-from textual.worker import get_current_worker
+from typing import Any
 
 from clai_tui.config.coding_clis import DEFAULT_MODEL
 from clai_tui.config.presets import CLI_PRESETS, PRESET_TITLES, PRESETS, provider_table
@@ -17,14 +12,12 @@ from clai_tui.protocol.commands import Change, EditSettings, SettingsFile
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.fleet import ProviderInfo
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import line
+from clai_tui.ui.settings.dialogs import while_saying
 from clai_tui.ui.settings.form import Field, Form, Values
 from clai_tui.ui.settings.picker import Choice, Picker
-from clai_tui.ui.window import Window
 
-R = TypeVar("R")
 _CONFIG = SettingsFile("config")
-_OTHER_SERVERS = {
+OTHER_SERVERS = {
     "openai": "Other OpenAI-compatible server",
     "anthropic": "Other Anthropic-compatible server",
 }
@@ -35,7 +28,7 @@ async def connect_model(link: Link) -> bool:
     known = await link.call(commands.ListProviders())
     match (await _choose_source(link, known) or "").split(" ", 1):
         case ["known", name] if any(provider.command for provider in known if provider.name == name):
-            return await _choose_model(link, name, "")
+            return await choose_model(link, name)
         case ["found", name] if name in CLI_PRESETS:
             return await _connect_cli(link, name)
         case ["known", name]:
@@ -45,7 +38,7 @@ async def connect_model(link: Link) -> bool:
             setup = _Setup(link, PRESETS[name].title, name, provider_table(name), known)
             return await setup.run(ask_first=how == "preset")
         case ["other", kind]:
-            return await _Setup(link, _OTHER_SERVERS[kind], "", {"kind": kind}, known).run(ask_first=True)
+            return await _Setup(link, OTHER_SERVERS[kind], "", {"kind": kind}, known).run(ask_first=True)
     return False
 
 
@@ -56,7 +49,7 @@ async def _choose_source(link: Link, known: list[ProviderInfo]) -> str | None:
             o for o in await link.call(FindCodingClis()) if not used & {o.preset, CLI_PRESETS[o.preset]}
         ]
     else:
-        offers = await _while_saying(link, "Looking for models…", commands.DiscoverProviders())
+        offers = await while_saying(link, "Looking for models…", commands.DiscoverProviders())
     taken = {provider.name for provider in known} | {offer.preset for offer in offers}
     choices = [
         *(Choice(f"known {p.name}", p.name, f"connected · {p.base_url or p.kind}") for p in known),
@@ -66,7 +59,7 @@ async def _choose_source(link: Link, known: list[ProviderInfo]) -> str | None:
             for name, preset in PRESETS.items()
             if name not in taken
         ),
-        *(Choice(f"other {kind}", label) for kind, label in _OTHER_SERVERS.items()),
+        *(Choice(f"other {kind}", label) for kind, label in OTHER_SERVERS.items()),
     ]
     intro = "Where do your models run?"
     if not known:
@@ -90,7 +83,7 @@ async def _connect_cli(link: Link, preset: str) -> bool:
     provider = (await cli_model(link, preset)).partition(":")[0]
     connected = False
     try:
-        return (connected := await _choose_model(link, provider, ""))
+        return (connected := await choose_model(link, provider))
     finally:
         if not connected:
             link.attempt(
@@ -118,7 +111,7 @@ class _Setup:
             await self._write(self._table)
         while not (ask_first or failed) or await self._ask(intro, failed):
             try:
-                return await _choose_model(self._link, self._values["name"], self._values["model"])
+                return await choose_model(self._link, self._values["name"], self._values["model"])
             except ClaiError as error:
                 intro, failed = f"That did not work: {error}", True
                 await self._undo()
@@ -174,7 +167,7 @@ class _Setup:
 
 
 async def _pick_model(link: Link, provider: str) -> str | None:
-    models = await _while_saying(link, f"Asking {provider} for its models…", commands.ListModels(provider))
+    models = await while_saying(link, f"Asking {provider} for its models…", commands.ListModels(provider))
     if not models:
         raise ClaiError(f"{provider} lists no models.")
     choices = [Choice(model.id, model.id) for model in models]
@@ -182,35 +175,13 @@ async def _pick_model(link: Link, provider: str) -> str | None:
     return await link.app.push_screen_wait(Picker("Default model", choices, intro, own="Use"))
 
 
-async def _choose_model(link: Link, provider: str, named: str) -> bool:
+async def choose_model(link: Link, provider: str, named: str = "") -> bool:
     """Raises `ClaiError` if the chosen model does not answer."""
     if not (model := named or await _pick_model(link, provider)):
         return False
-    test = await _while_saying(link, f"Testing {model}…", commands.CheckProvider(provider, model))
+    test = await while_saying(link, f"Testing {model}…", commands.CheckProvider(provider, model))
     if not test.ok:
         raise ClaiError(test.detail if test.url in test.detail else f"{test.url}: {test.detail}")
     await link.call(EditSettings(_CONFIG, [Change(("default_model",), f"{provider}:{model}")]))
     link.tell(f"The default model is {provider}:{model}.")
     return True
-
-
-class _Waiting(Window[None]):
-    DEFAULT_CLASSES = "dialog"
-
-    def __init__(self, words: str) -> None:
-        super().__init__("Connect a model")
-        self._words = words
-
-    def contents(self) -> Iterable[Widget]:
-        yield Static(line(self._words))
-
-
-async def _while_saying(link: Link, words: str, command: commands.Command[R]) -> R:
-    """Keeps keys from reaching the Fleet between two steps. Closing the window gives up."""
-    window, worker = _Waiting(words), get_current_worker()
-    await link.app.push_screen(window, lambda _: worker.cancel())
-    try:
-        return await link.call(command)
-    finally:
-        while window in link.app.screen_stack:
-            link.app.pop_screen()

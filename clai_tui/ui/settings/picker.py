@@ -12,7 +12,7 @@ from textual.widgets import Input, Static
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.look import line, passage
 from clai_tui.ui.rows import Rows
-from clai_tui.ui.settings.form import TextField
+from clai_tui.ui.settings.entries import TextField
 from clai_tui.ui.window import Window
 
 
@@ -58,8 +58,15 @@ class Picker(Window[str]):
         self._narrow(event.value.strip())
 
     def _narrow(self, typed: str) -> None:
-        found = [choice for choice in self._choices if typed.lower() in choice.label.lower()]
-        found.sort(key=lambda choice: choice.label.lower() != typed.lower())
+        words = typed.lower().split()
+        found = [
+            choice
+            for choice in self._choices
+            if all(w in f"{choice.label} {choice.note}".lower() for w in words)
+        ]
+        found.sort(key=lambda c: (c.label.lower() != typed.lower(), typed.lower() not in c.label.lower()))
+        if self._own:  # a word of a note must not stand in for what is being typed
+            found = [choice for choice in found if typed.lower() in choice.label.lower()]
         rows = {c.value: Text.assemble(line(c.label), "  ", line(c.note, "muted")) for c in found}
         if self._own and typed:
             rows.setdefault(typed, line(f"{self._own} “{typed}”"))

@@ -1,53 +1,77 @@
-"""Adding, removing and pausing schedules."""
+"""Adding, editing, removing and pausing schedules."""
 
 from datetime import datetime
 
+from clai_tui.config.models.schedule import TIMING_KEYS
 from clai_tui.config.timing import parse_when
 from clai_tui.protocol import commands
-from clai_tui.protocol.commands import Change, EditSettings, SettingsFile
+from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import UsageError
-from clai_tui.ui.link import Link, in_thread
-from clai_tui.ui.settings.form import Field, Form, Values
+from clai_tui.ui.confirm import confirm
+from clai_tui.ui.link import Link
+from clai_tui.ui.settings.editor import Editor, write
+from clai_tui.ui.settings.form import Field, FieldError, Values
 from clai_tui.ui.settings.picker import Choice, Picker
+from clai_tui.ui.settings.workspace_sheets import SCHEDULE
 
 
-async def add_schedule(link: Link, workspace: str) -> None:
-    file = SettingsFile("workspace", workspace)
+class _ScheduleEditor(Editor):
+    """One field, When, stands for `every`, `cron` and `at`."""
 
-    async def preview(when: str) -> str:
-        shown = await link.call(commands.PreviewSchedule(when, workspace=workspace, count=3))
+    @property
+    def _when(self) -> str:
+        return next((str(self.table[key]) for key in TIMING_KEYS if key in self.table), "")
+
+    def fields(self) -> list[Field]:
+        fields = super().fields()
+        about = "An interval, a preset, a cron expression or one time. Empty: only its other triggers."
+        example = "15m, weekdays, 0 9 * * 1-5 or 2030-01-31T09:00"
+        when = Field("when", "When", self._when, example, False, preview=self._preview, help=about)
+        fields.insert(int(self.is_new), when)
+        return fields
+
+    def field_for(self, key: str) -> str:
+        return "when" if key in TIMING_KEYS else super().field_for(key)
+
+    async def changes(self, values: Values) -> list[Change]:
+        changes = await super().changes(values)
+        if (when := values["when"]) == self._when:
+            return changes
+        try:
+            timing = parse_when(when) if when and await self._preview(when) else {}
+        except UsageError as error:
+            raise FieldError("when", str(error)) from None
+        return changes + [Change((key,), timing.get(key)) for key in TIMING_KEYS]
+
+    async def _preview(self, when: str) -> str:
+        shown = await self.link.call(commands.PreviewSchedule(when, workspace=self.file.name, count=3))
         if not shown.times:
             raise UsageError("That time has passed.")
         moments = [datetime.fromisoformat(time) for time in shown.times]
         times = ", ".join(f"{moment:%a %d %b %H:%M}" for moment in moments)
-        elsewhere = moments[0].utcoffset() != moments[0].astimezone(link.clock.zone).utcoffset()
+        elsewhere = moments[0].utcoffset() != moments[0].astimezone(self.link.clock.zone).utcoffset()
         zone = f" ({moments[0].tzname()})" if elsewhere else ""
         return f"{shown.words}{zone}\nNext: {times}"
 
-    async def save(values: Values) -> None:
-        name = values["name"]
-        if name in (await link.call(commands.GetSettings(file))).get("schedules", {}):
-            raise UsageError(f'There is a schedule "{name}" already.')
-        await preview(values["when"])
-        table = await in_thread(lambda: parse_when(values["when"]))
-        table |= {key: values[key] for key in ("prompt", "check") if values[key]}
-        await link.call(EditSettings(file, [Change(("schedules", name), table)]))
-        link.tell(f"Scheduled {name}.")
 
-    fields = [
-        Field("name", "Name", example="errors"),
-        Field("when", "When", example="15m, weekdays, 0 9 * * 1-5 or 2030-01-31T09:00", preview=preview),
-        Field("prompt", "Prompt", example="Look into new 5xx errors."),
-        Field("check", "Wake the model only when this command's output changes (optional)", required=False),
-    ]
-    await link.app.push_screen_wait(Form(f"Add a schedule to {workspace}", fields, save))
+async def edit_schedule(link: Link, workspace: str, name: str | None) -> bool:
+    """Without a name, add one."""
+    file = SettingsFile("workspace", workspace)
+    if name:
+        return await _ScheduleEditor(link, SCHEDULE, file, ("schedules", name)).open(f"{workspace}/{name}")
+    editor = _ScheduleEditor(link, SCHEDULE, file, ("schedules",), {})
+    if saved := await editor.open(f"Add a schedule to {workspace}"):
+        link.tell(f"Scheduled {editor.name}.")
+    return saved
+
+
+async def add_schedule(link: Link, workspace: str) -> None:
+    await edit_schedule(link, workspace, None)
 
 
 async def remove_schedule(link: Link, workspace: str, name: str) -> None:
-    choices = [Choice("keep", "Keep it"), Choice("remove", "Remove it", "its past runs stay")]
-    if await link.app.push_screen_wait(Picker(f"Remove the schedule {name}?", choices)) == "remove":
-        change = Change(("schedules", name), action="unset")
-        await link.call(EditSettings(SettingsFile("workspace", workspace), [change]))
+    if await confirm(link, f"Remove the schedule {name}?", "Its past runs stay."):
+        await write(link, SettingsFile("workspace", workspace), Change(("schedules", name)))
 
 
 async def pause_all(link: Link) -> None:
