@@ -26,7 +26,7 @@ _SECTIONS = {
     },
     "Inbox": {"inbox": "inbox approve deny answer"},
     "Workspaces": {
-        "workspaces": "new templates ls seen rm",
+        "workspaces": "new templates ls seen star rm restore",
         "moving": "fork rename export import",
         "agents": "agent",
         "terminal": "terminal",
