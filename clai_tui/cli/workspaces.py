@@ -15,7 +15,9 @@ from clai_tui.client.connection import Client
 from clai_tui.config.presets import CLI_PRESETS
 from clai_tui.protocol import commands
 from clai_tui.protocol.coding_clis import FindCodingClis
+from clai_tui.protocol.errors import NotFound
 from clai_tui.protocol.library import ListTemplates, WorkspaceTemplate
+from clai_tui.protocol.overview import ListRemovedWorkspaces, RestoreWorkspace, StarWorkspace
 from clai_tui.protocol.plain_text import count
 
 
@@ -159,6 +161,42 @@ def rm(name: str, yes: bool, as_json: bool) -> None:
         click.confirm(f"Remove {name} and cancel its runs?", abort=True, err=True)
     files = client.call(commands.RemoveWorkspace(name))
     result(as_json, {"workspace": name, "files": files}, f"Removed {name}. Its files are in {files}")
+
+
+@click.command(epilog=examples("clai star web", "clai star web --off"))
+@click.argument("name")
+@click.option("--off", is_flag=True, help="Take its star away.")
+@json_option
+def star(name: str, off: bool, as_json: bool) -> None:
+    """Star a workspace, to list it earlier in the Fleet."""
+    connect().call(StarWorkspace(name, not off))
+    result(as_json, {"workspace": name, "starred": not off}, f"{'Unstarred' if off else 'Starred'} {name}.")
+
+
+@click.command(epilog=examples("clai restore", "clai restore web"))
+@click.argument("name", required=False)
+@json_option
+def restore(name: str | None, as_json: bool) -> None:
+    """Bring a removed workspace back, or list those that can be.
+
+    Its files and settings return, its history does not. Grants and schedules count once you confirm them.
+    """
+    client = connect()
+    removed = client.call(ListRemovedWorkspaces())
+    if name is not None:
+        if not (last := next((each for each in removed if each.name == name), None)):
+            raise NotFound(
+                f'No workspace "{name[:80]}" is in the trash. `clai restore` lists those that are.'
+            )
+        card = client.call(RestoreWorkspace(last.id))
+        if confirm_policy(client, name):
+            card = next(each for each in client.call(commands.ListWorkspaces()) if each.name == name)
+        result(as_json, card, f"Restored {name}: {card.folder}")
+    elif as_json:
+        print_json(removed)
+    else:
+        rows = [(each.name, relative(each.at), each.folder) for each in removed]
+        table(("WORKSPACE", "REMOVED", "FILES"), rows, "No workspace is in the trash.")
 
 
 def key_and_value(typed: str) -> tuple[str, str]:

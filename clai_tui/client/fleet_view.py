@@ -34,5 +34,7 @@ class FleetView:
                 fold_request(self.inbox, event.request)
 
     def ordered(self) -> list[Card]:
-        """Those that need attention, then the scheduled, then the rest."""
-        return sorted(self.cards.values(), key=lambda c: (not c.needs_attention, not c.schedules, c.name))
+        """Those that need attention, then the scheduled, then the starred, then the rest."""
+        return sorted(
+            self.cards.values(), key=lambda c: (not c.needs_attention, not c.schedules, not c.starred, c.name)
+        )

@@ -32,6 +32,7 @@ class Card(Struct, frozen=True, kw_only=True):
     """Some agent here has a shell on the host."""
     unreviewed_tasks: int = 0
     """Failed or blocked tasks that nobody has marked reviewed."""
+    starred: bool = False
 
 
 class AgentInfo(Struct, frozen=True, kw_only=True):
@@ -86,6 +87,8 @@ class Status(Struct, frozen=True, kw_only=True):
     """When the scheduler last looked at the clock."""
     problems: tuple[str, ...]
     """Standing warnings: broken settings, no sandbox, a full disk."""
+    config_revision: int = 0
+    """Grows whenever config.toml changes."""
 
 
 class Finding(Struct, frozen=True):

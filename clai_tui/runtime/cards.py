@@ -55,13 +55,13 @@ class Cards:
             cause = f"{task.agent}'s task needs review: {one_line(task.summary, 300)}"
             state, headline = task.status, f"{cause} (clai task reviewed {task.id})"
         elif flagged:
-            state, headline = flagged.outcome, _headline(flagged)
+            state, headline = flagged.outcome, headline_of(flagged)
         elif active:
             state, headline = "running", self._activity(active)
         elif halted:
             state, headline = "blocked", f"{halted.name} is paused: {halted.paused_reason}"
         elif recent:
-            state, headline = recent[0].outcome, _headline(recent[0])
+            state, headline = recent[0].outcome, headline_of(recent[0])
         else:
             state, headline = "idle", ""
         return Card(
@@ -83,6 +83,7 @@ class Cards:
             model=preferred_model(self._config.home(), workspace.settings.agent),
             unsandboxed=any(not a.sandbox and a.shell != "off" for a in workspace.team.values()),
             unreviewed_tasks=unreviewed,
+            starred=marks.starred,
         )
 
     def _activity(self, active: list[Run]) -> str:
@@ -117,7 +118,7 @@ def _typed(run: Run) -> bool:
     return not run.unattended and run.trigger != "wake"
 
 
-def _headline(run: Run) -> str:
+def headline_of(run: Run) -> str:
     return run.notices[-1] if run.outcome == "warnings" and run.notices else run.summary
 
 

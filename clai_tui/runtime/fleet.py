@@ -15,6 +15,7 @@ from clai_tui.protocol.version import VERSION
 from clai_tui.runtime.bus import Bus
 from clai_tui.runtime.cards import Cards
 from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.presence import Presence
 from clai_tui.runtime.signal import Signal
 
 _TOPIC = "fleet"
@@ -35,6 +36,7 @@ class Fleet:
         self._journal = journal
         self._config = config
         self._bus = bus
+        self.presence = Presence(journal)
         self._card_maker = cards
         self._last_tick = last_tick
         self._problems = problems
@@ -43,9 +45,10 @@ class Fleet:
         self._cards: dict[str, Card] = {}
         self._stale = set(config.known)
         self._unpublished: set[str] = set()
+        self._config_revision = 0
         self._changed = Signal()
         journal.listeners.append(self._hear)
-        config.listeners.append(self.touch)
+        config.listeners.append(self._settings_changed)
 
     def touch(self, workspace: str | None = None) -> None:
         """Something about this workspace, or about all, may have changed."""
@@ -82,6 +85,7 @@ class Fleet:
             today=store.spending.total(self._day),
             last_tick_at=self._last_tick(),
             problems=tuple(filter(None, self._problems())),
+            config_revision=self._config_revision,
         )
 
     def follow(self) -> AsyncGenerator[bytes]:
@@ -113,6 +117,10 @@ class Fleet:
             cards=sorted(self._cards.values(), key=lambda card: card.name),
             inbox=store.requests.pending(),
         )
+
+    def _settings_changed(self, workspace: str | None) -> None:
+        self._config_revision += workspace is None
+        self.touch(workspace)
 
     def _hear(self, event: DurableEvent) -> None:
         self.touch(event.workspace)

@@ -8,6 +8,7 @@ class WorkspaceState(NamedTuple):
     chat: str | None = None
     unread: bool = False
     flag: str | None = None
+    starred: bool = False
 
 
 class Workspaces:
@@ -15,10 +16,14 @@ class Workspaces:
         self.db = db
 
     def get(self, name: str) -> WorkspaceState:
-        row = self.db.execute("SELECT chat, unread, flag FROM workspaces WHERE name = ?", (name,)).fetchone()
-        return WorkspaceState(row[0], bool(row[1]), row[2]) if row else WorkspaceState()
+        row = self.db.execute(
+            "SELECT chat, unread, flag, starred FROM workspaces WHERE name = ?", (name,)
+        ).fetchone()
+        return WorkspaceState(row[0], bool(row[1]), row[2], bool(row[3])) if row else WorkspaceState()
 
-    def set(self, name: str, column: Literal["chat", "unread", "flag"], value: str | bool | None) -> None:
+    def set(
+        self, name: str, column: Literal["chat", "unread", "flag", "starred"], value: str | bool | None
+    ) -> None:
         self.db.execute(
             f"""INSERT INTO workspaces (name, {column}) VALUES (:name, :value)
             ON CONFLICT (name) DO UPDATE SET {column} = :value""",
@@ -28,6 +33,7 @@ class Workspaces:
     def retire(self, name: str, retired_name: str) -> None:
         """File its history under another name, so that a new workspace of this name starts clean."""
         self.db.execute("DELETE FROM workspaces WHERE name = ?", (name,))
+        self.db.execute("DELETE FROM absence_runs WHERE workspace = ?", (name,))
         self.db.execute("DELETE FROM schedules WHERE workspace = ?", (name,))
         self.db.execute("DELETE FROM requests WHERE task IS NULL AND workspace = ?", (name,))
         self.db.execute(

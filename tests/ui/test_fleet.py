@@ -1,7 +1,7 @@
 import pytest
 
 from clai_tui.ui.actions import ACTIONS, key_name
-from clai_tui.ui.fleet import grid
+from clai_tui.ui.fleet import canvas
 from tests.support.model import call
 from tests.ui.driver import drive, open_ui
 from tests.ui.still_fleet import card, message, request, run, still_app
@@ -23,8 +23,8 @@ async def test_the_selection_stays_on_its_card_when_another_comes_to_need_attent
 
 
 async def test_only_cards_in_view_are_drawn(monkeypatch):
-    drawn, draw = set(), grid.draw_card
-    monkeypatch.setattr(grid, "draw_card", lambda card, *rest: drawn.add(card.name) or draw(card, *rest))
+    drawn, draw = set(), canvas.draw_card
+    monkeypatch.setattr(canvas, "draw_card", lambda card, *rest: drawn.add(card.name) or draw(card, *rest))
     async with drive(still_app(cards=[card(f"w{n:04}") for n in range(1000)]), (80, 24)) as ui:
         await ui.press("end")
         await ui.sees("┏ w0999")
@@ -76,3 +76,38 @@ async def test_a_broken_config_is_not_taken_for_a_first_start(home):
         await ui.until(lambda: "config.toml:1" in "".join(ui.text.split()), "the error's file and line")
         await ui.press("i")
         await ui.sees("Nothing waits")
+
+
+async def test_the_order_is_attention_then_scheduled_then_starred_and_a_key_visits_the_flagged():
+    cards = [
+        card("a"),
+        card("b", starred=True),
+        card("c", schedules=1),
+        card("d", "failed"),
+        card("e", "alert"),
+    ]
+    async with drive(still_app(cards=cards, inbox=[]), (80, 24)) as ui:
+        await ui.press("v")
+        await ui.sees("WORKSPACE")
+        rows = [line[2:20].split()[-1] for line in ui.text.splitlines()[2:7]]
+        assert rows == ["d", "e", "c", "b", "a"]
+        for name in "ede":
+            await ui.press("a")
+            await ui.sees(f"▶   {name}")
+        await ui.click("★ b")
+        await ui.sees("▶ ★ b")
+
+
+async def test_a_filter_takes_letters_as_text_and_gives_way_to_a_card_that_it_hides():
+    cards = [card("api", "alert"), card("box/quiz"), card("docs", title="Quick guide"), card("mail", "quiet")]
+    async with drive(still_app(cards=cards, inbox=[]), (80, 24)) as ui:
+        await ui.press("/", *"QUIx?")
+        await ui.sees("Nothing matches")
+        await ui.press("backspace", "backspace", "right", "enter")
+        await ui.sees("2 of 4", "box/quiz", "┏ Quick guide")
+        await ui.press("escape")
+        await ui.sees("mail", "┏ Quick guide")
+        await ui.press("/", *"quiet", "enter")
+        await ui.sees("1 of 4", "┏ mail")
+        await ui.press("a")
+        await ui.sees("┏ api", "mail")

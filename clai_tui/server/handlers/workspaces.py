@@ -8,6 +8,7 @@ from clai_tui.protocol import commands
 from clai_tui.protocol.fleet import AgentInfo, Card
 from clai_tui.runtime.model_choice import preferred_model
 from clai_tui.server.context import Context
+from clai_tui.store.removed_workspaces import RemovedWorkspaces
 
 
 def follow_fleet(context: Context, command: commands.FollowFleet) -> AsyncGenerator[bytes]:
@@ -33,7 +34,10 @@ async def remove(context: Context, command: commands.RemoveWorkspace) -> str:
         await runtime.supervisor.cancel(unfinished[-1].id, "Its workspace was removed.")
     with runtime.journal.transaction():
         runtime.store.workspaces.retire(name, f"{name} (removed)")
-        return workspaces.remove(runtime.config, name)
+        adopted = runtime.config.states[name].place.adopted
+        folder = workspaces.remove(runtime.config, name)
+        RemovedWorkspaces(runtime.store.db).add(name, folder, adopted, runtime.journal.clock.now())
+        return folder
 
 
 def mark_seen(context: Context, command: commands.MarkSeen) -> None:

@@ -9,7 +9,7 @@ from clai_tui.ui.look import MARKS, fit, line, state
 from clai_tui.ui.wording import Clock, spend
 
 CARD_HEIGHT = 5
-_RECENT = 8
+RECENT = 8
 
 
 def draw_card(card: Card, width: int, selected: bool, clock: Clock, console: Console) -> list[Text]:
@@ -24,35 +24,52 @@ def draw_card(card: Card, width: int, selected: bool, clock: Clock, console: Con
     def row(left: Text, right: Text) -> Text:
         return Text.assemble((side, edge), " ", fit(left, right, inner), " ", (side, edge))
 
-    title = line(card.title or card.name, "bold")
-    if card.unread:
-        title = Text.assemble(("◆ ", "primary"), title)
-    words = card.headline.rpartition(f"/{SETTINGS_FOLDER}/")[2] if card.state == "broken" else card.headline
-    headline = (
-        line(words)
-        if words
-        else Text("" if card.last_run_at or card.active_runs else "Nothing has run yet.", "muted")
-    )
-    first, *rest = headline.wrap(console, inner, no_wrap=False, overflow="fold")
-    second = headline[len(first) :] if rest else Text()
-    second = Text(second.plain.lstrip(), headline.style)
-    recent = Text.assemble(*(MARKS[outcome] for outcome in card.recent[-_RECENT:]))
-    cost = Text(spend(card.today), "muted") if card.today.tokens or card.today.cost_usd else Text()
-    label = Text("unsandboxed", "error") if card.unsandboxed else Text()
+    words = headline(card)
+    first, *rest = words.wrap(console, inner, no_wrap=False, overflow="fold")
+    second = Text(words.plain[len(first) :].lstrip() if rest else "", words.style)
+    doing = Text.assemble(state(card.state), (f" ×{card.waiting}" if card.waiting > 1 else "", "warning"))
     return [
-        border(top_left, title, state(card.state), top_right),
+        border(top_left, _title(card), doing, top_right),
         row(first, Text()),
         row(second, Text()),
-        row(Text(_next_run(card, clock), "muted"), recent),
-        border(bottom_left, label, cost, bottom_right),
+        row(Text(_timing(card, clock), "muted"), recent(card)),
+        border(bottom_left, warning(card), cost(card), bottom_right),
     ]
+
+
+def _title(card: Card) -> Text:
+    marks = ("◆ " * card.unread, "primary"), ("★ " * card.starred, "warning")
+    return Text.assemble(*marks, line(card.title or card.name, "bold"))
+
+
+def headline(card: Card) -> Text:
+    words = card.headline.rpartition(f"/{SETTINGS_FOLDER}/")[2] if card.state == "broken" else card.headline
+    if words:
+        return line(words, "muted" if card.state == "quiet" else "")
+    return Text("" if card.last_run_at or card.active_runs else "Nothing has run yet.", "muted")
+
+
+def recent(card: Card) -> Text:
+    return Text.assemble(*(MARKS[outcome] for outcome in card.recent[-RECENT:]))
+
+
+def cost(card: Card) -> Text:
+    return Text(spend(card.today), "muted") if card.today.tokens or card.today.cost_usd else Text()
+
+
+def warning(card: Card, end: str = "") -> Text:
+    return Text(f"unsandboxed{end}", "error") if card.unsandboxed else Text()
+
+
+def next_run(card: Card, clock: Clock) -> str:
+    return clock.when(card.next_run_at) if card.next_run_at else "paused" if card.paused_schedules else ""
 
 
 def _spaced(text: Text) -> Text:
     return Text.assemble(" ", text, " ") if text else text
 
 
-def _next_run(card: Card, clock: Clock) -> str:
+def _timing(card: Card, clock: Clock) -> str:
     paused = f"{card.paused_schedules} paused" if card.paused_schedules else ""
     if card.next_run_at:
         return ", ".join(filter(None, (f"next {clock.when(card.next_run_at)}", paused)))

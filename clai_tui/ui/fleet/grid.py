@@ -1,143 +1,146 @@
-"""The cards, of which only those in view are drawn."""
+"""The Fleet's keys and clicks: moving, filtering, and what is done to the selected workspace."""
 
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 from textual import events
 from textual.binding import BindingType
-from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from clai_tui.protocol.fleet import Card
+from clai_tui.protocol.overview import StarWorkspace
+from clai_tui.protocol.plain_text import one_line
 from clai_tui.ui.actions import bindings
-from clai_tui.ui.fleet.card import CARD_HEIGHT, draw_card
+from clai_tui.ui.fleet.canvas import Canvas
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import hint
+from clai_tui.ui.look import fit, hint, line
 
-_NARROWEST_CARD = 36
+_LONGEST_FILTER = 100
+_RIGHT_BUTTON = 3
+_WHILE_TYPING = {"keep_filter", "erase", "erase_all"}
+_NEED_A_CARD = {"open", "clear_flags", "run_now", "pause", "star", "rename", "fork", "export", "delete"}
 
 
-class FleetGrid(ScrollView, can_focus=True):
-    ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = bindings("Fleet")
-    DEFAULT_CSS = "FleetGrid { overflow-x: hidden; scrollbar-gutter: stable; }"
+def matches(card: Card, words: list[str]) -> bool:
+    marks = f"{'starred' * card.starred} {'unread' * card.unread} {'flagged' * card.needs_attention}".split()
+    named = f"{card.name} {card.title}".casefold()
+    return all(word in named or word == card.state or word in marks for word in words)
 
-    class Selected(Message):
-        pass
+
+class FleetGrid(Canvas, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("Filter", "Fleet")
 
     class Opened(Message):
         pass
 
     def __init__(self, link: Link) -> None:
-        super().__init__()
-        self._link = link
-        self._cards: list[Card] = []
-        self._place = 0
-        self._drawn: dict[str, tuple[object, list[Strip]]] = {}
-        self.selected: str | None = None
-
-    @property
-    def _columns(self) -> int:
-        return max(1, self.scrollable_content_region.width // _NARROWEST_CARD)
-
-    @property
-    def _card_width(self) -> int:
-        return max(12, self.scrollable_content_region.width // self._columns)
+        super().__init__(link)
+        self._filter = ""
+        self._typing = False
+        self._any_flagged = False
 
     def on_mount(self) -> None:
         self._link.changed.subscribe(self, self._update)
-        self._update(None)
+        self._update()
 
     def on_resize(self) -> None:
-        self._measure()
-        self._reveal()
+        if self._bar is not None:
+            self.call_later(self._update)
 
     def select(self, name: str) -> None:
-        self._update(None)
-        names = [card.name for card in self._cards]
-        if name in names:
-            self._select_place(names.index(name))
+        self._update()
+        if self._place_of(name) is None and name in self._link.fleet.cards:
+            self.action_clear_filter()
+        if (place := self._place_of(name)) is not None:
+            self._select_place(place)
 
-    def _update(self, _: None) -> None:
-        before, self._cards = self._cards, self._link.fleet.ordered()
-        names = [card.name for card in self._cards]
-        self._measure()
-        if self.selected not in names:
-            self._select_place(self._place)
-        elif names.index(self.selected) != self._place:
-            self._select_place(names.index(self.selected))
-        if len(before) != len(self._cards) or not before:
-            self.refresh()
-        else:
-            for place, (old, new) in enumerate(zip(before, self._cards, strict=True)):
-                if old is not new and old != new:
-                    self._repaint(place)
+    def _update(self, _: None = None, keep_selected: bool = True) -> None:
+        """A selected card that stops matching stays: its chat may be in use."""
+        cards, bar = self._link.fleet.ordered(), None
+        if self._any_flagged != (flagged := bool(cards) and cards[0].needs_attention):
+            self._any_flagged = flagged
+            self.refresh_bindings()
+        if self._filter or self._typing:
+            words, kept = self._filter.casefold().split(), self.selected if keep_selected else None
+            cards = [card for card in cards if card.name == kept or matches(card, words)]
+            bar = self._filter_bar(len(cards))
+        self._show(cards, bar)
 
-    def _measure(self) -> None:
-        self.virtual_size = Size(0, -(-len(self._cards) // self._columns) * CARD_HEIGHT)
+    # The filter
 
-    def _region_of(self, place: int) -> Region:
-        row, column = divmod(place, self._columns)
-        return Region(column * self._card_width, row * CARD_HEIGHT, self._card_width, CARD_HEIGHT)
+    def _filter_bar(self, found: int) -> Text:
+        typed = Text.assemble((" / ", "key"), self._filter, ("█" * self._typing, "primary"))
+        if not self._filter:
+            typed.append(" a name or a state", "muted")
+        return fit(typed, Text(f"{found} of {len(self._link.fleet.cards)} ", "muted"), max(self._width, 12))
 
-    def _repaint(self, place: int) -> None:
-        if region := self._region_of(place).translate(-self.scroll_offset).intersection(self.size.region):
-            self.refresh(region)
+    def _set_filter(self, text: str, typing: bool) -> None:
+        changed = text != self._filter
+        self._filter, self._typing = text[:_LONGEST_FILTER], typing
+        self._update(keep_selected=not changed)
+        if changed and text:
+            self._select_place(0)
+        self.refresh_bindings()
 
-    def _reveal(self) -> None:
-        if self.size:
-            self.scroll_to_region(self._region_of(self._place), animate=False, x_axis=False, immediate=True)
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return self._typing and character is not None and character.isprintable()
 
-    def _select_place(self, place: int) -> None:
-        self._repaint(self._place)
-        self._place = max(0, min(place, len(self._cards) - 1))
-        self._repaint(self._place)
-        self._reveal()
-        name = self._cards[self._place].name if self._cards else None
-        if name != self.selected:
-            self.selected = name
-            self.post_message(self.Selected())
+    def on_key(self, event: events.Key) -> None:
+        if self.check_consume_key(event.key, event.character):
+            event.stop().prevent_default()
+            self._set_filter(f"{self._filter}{event.character}", typing=True)
 
-    def render_line(self, y: int) -> Strip:
-        width = self.size.width
-        if not self._cards:
-            return self._strip(self._welcome(y)).adjust_cell_length(width, self.rich_style)
-        row, offset = divmod(y + self.scroll_offset.y, CARD_HEIGHT)
-        cards = self._cards[row * self._columns : (row + 1) * self._columns]
-        return Strip.join(self._lines(card)[offset] for card in cards).adjust_cell_length(
-            width, self.rich_style
-        )
+    def on_paste(self, event: events.Paste) -> None:
+        if self._typing:
+            self._set_filter(self._filter + one_line(event.text, _LONGEST_FILTER), typing=True)
 
-    def _lines(self, card: Card) -> list[Strip]:
-        clock, selected = self._link.clock, card.name == self.selected
-        version = (card, self._card_width, selected, clock.now().date())
-        if card.name not in self._drawn or self._drawn[card.name][0] != version:
-            if len(self._drawn) > 200:
-                self._drawn.clear()
-            lines = draw_card(card, self._card_width, selected, clock, self.app.console)
-            self._drawn[card.name] = version, [self._strip(text) for text in lines]
-        return self._drawn[card.name][1]
+    def on_blur(self) -> None:
+        if self._typing and self.app.app_focus:
+            self.action_keep_filter()
 
-    def _strip(self, text: Text) -> Strip:
-        return Strip(text.render(self.app.console)).apply_style(self.rich_style)
+    def action_filter(self) -> None:
+        self._set_filter(self._filter, typing=True)
 
-    def _welcome(self, y: int) -> Text:
-        lines = [Text("Connecting…", "muted")]
-        if self._link.fleet.status:
-            lines = [
-                Text("No workspaces yet", "bold"),
-                Text(),
-                Text("A workspace is a folder with an agent, its team and its schedules.", "muted"),
-                hint("new_workspace", "create one"),
+    def action_keep_filter(self) -> None:
+        self._set_filter(self._filter, typing=False)
+
+    def action_clear_filter(self) -> None:
+        self._set_filter("", typing=False)
+
+    def action_erase(self) -> None:
+        self._set_filter(self._filter[:-1], typing=bool(self._filter))
+
+    def action_erase_all(self) -> None:
+        self._set_filter("", typing=True)
+
+    def empty_lines(self) -> list[Text]:
+        if not self._link.fleet.status:
+            return [Text("Connecting…", "muted")]
+        if self._link.fleet.cards:
+            return [
+                line(f"Nothing matches “{self._filter}”", "bold"),
+                hint("clear_filter", "show all", "Fleet"),
             ]
-        index = y - (self.size.height - len(lines)) // 2
-        text = lines[index] if 0 <= index < len(lines) else Text()
-        return Text.assemble(" " * ((self.size.width - text.cell_len) // 2), text)
+        return [
+            Text("No workspaces yet", "bold"),
+            Text(),
+            Text("A workspace is a folder with an agent, its team and its schedules.", "muted"),
+            hint("new_workspace", "create one"),
+        ]
+
+    # Moving
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "open" or self.selected is not None
+        if action in _WHILE_TYPING:
+            return self._typing
+        if action in _NEED_A_CARD:
+            return self.selected is not None and not self._typing
+        if action == "clear_filter":
+            return self._bar is not None
+        if action == "next_flagged":
+            return self._any_flagged
+        return action not in ("filter", "toggle_table") or bool(self._link.fleet.cards)
 
     def action_move(self, across: int, down: int) -> None:
         row = self._place // self._columns + down
@@ -145,18 +148,95 @@ class FleetGrid(ScrollView, can_focus=True):
             self._select_place(self._place + across + down * self._columns)
 
     def action_page(self, direction: int) -> None:
-        self._select_place(self._place + direction * self._columns * max(1, self.size.height // CARD_HEIGHT))
+        rows = max(1, (self.size.height - self._fixed_lines) // self._card_height)
+        self._select_place(self._place + direction * self._columns * rows)
 
     def action_jump(self, place: int) -> None:
         self._select_place(place % max(1, len(self._cards)))
+
+    def action_next_flagged(self) -> None:
+        names = [card.name for card in self._link.fleet.ordered() if card.needs_attention]
+        if names:
+            self.select(names[(names.index(self.selected) + 1) % len(names) if self.selected in names else 0])
+
+    def action_toggle_table(self) -> None:
+        self.as_table = not self.as_table
+        self._lay_out()
+        self.post_message(self.Selected())
 
     def action_open(self) -> None:
         self.post_message(self.Opened())
 
     def on_click(self, event: events.Click) -> None:
-        row = (event.y + self.scroll_offset.y) // CARD_HEIGHT
-        place = row * self._columns + min(event.x // self._card_width, self._columns - 1)
-        if place < len(self._cards):
+        if (place := self._place_at(event.x, event.y)) is not None:
             self._select_place(place)
-            if event.chain > 1:
+            if event.button == _RIGHT_BUTTON:
+                self._link.go("palette")
+            elif event.chain > 1:
                 self.action_open()
+        elif event.y == 0 and self._bar is not None:
+            self.action_filter()
+
+    # Managing. The forms are imported on first use.
+
+    @property
+    def _card(self) -> Card:
+        return self._cards[self._place]
+
+    def action_star(self) -> None:
+        self._link.send(StarWorkspace(self._card.name, not self._card.starred))
+
+    def action_clear_flags(self) -> None:
+        from clai_tui.ui.fleet.operate import clear_flags
+
+        self._link.attempt(partial(clear_flags, self._link, self._card))
+
+    def action_run_now(self) -> None:
+        from clai_tui.ui.fleet.operate import run_now
+
+        self._link.attempt(partial(run_now, self._link, self._card.name))
+
+    def action_pause(self) -> None:
+        from clai_tui.ui.fleet.operate import pause
+
+        self._link.attempt(partial(pause, self._link, self._card.name))
+
+    def action_rename(self) -> None:
+        from clai_tui.ui.fleet.manage import rename_workspace
+
+        self._link.attempt(partial(rename_workspace, self._link, self._card.name))
+
+    def action_fork(self) -> None:
+        from clai_tui.ui.fleet.manage import fork_workspace
+
+        self._link.attempt(partial(fork_workspace, self._link, self._card.name))
+
+    def action_export(self) -> None:
+        from clai_tui.ui.fleet.manage import export_workspace
+
+        self._link.attempt(partial(export_workspace, self._link, self._card.name))
+
+    def action_import(self) -> None:
+        from clai_tui.ui.fleet.manage import import_workspace
+
+        self._link.attempt(partial(import_workspace, self._link))
+
+    def action_delete(self) -> None:
+        from clai_tui.ui.fleet.manage import delete_workspace
+
+        self._link.attempt(partial(delete_workspace, self._link, self._card))
+
+    def action_restore(self) -> None:
+        from clai_tui.ui.fleet.manage import restore_workspace
+
+        self._link.attempt(partial(restore_workspace, self._link))
+
+    def action_problems(self) -> None:
+        from clai_tui.ui.fleet.briefings import show_problems
+
+        self._link.attempt(partial(show_problems, self._link))
+
+    def action_since_you_left(self) -> None:
+        from clai_tui.ui.fleet.briefings import show_absence
+
+        self._link.attempt(partial(show_absence, self._link))
