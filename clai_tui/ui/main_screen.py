@@ -98,10 +98,12 @@ class MainScreen(Screen[None]):
             shown = {"fleet", "chat", "drawer"}
         elif workspace and width >= _TWO_PANES:
             shown = {"chat", "drawer" if self._pane == "drawer" else "fleet"}
-        if wide_table := getattr(self.grid, "as_table", False) and self._pane == "fleet":
+        if wide_table := self.grid.as_table and self._pane == "fleet":
             shown = {"fleet", "chat"} if workspace and width >= _THREE_PANES else {"fleet"}
         self.grid.display = "fleet" in shown
-        self.grid.styles.width = "1fr" if len(shown) == 1 else 110 if wide_table else 75 if width >= 200 else 41
+        self.grid.styles.width = (
+            "1fr" if len(shown) == 1 else 110 if wide_table else 75 if width >= 200 else 41
+        )
         if self.chat and self.drawer:
             self.drawer.styles.width = "1fr" if len(shown) == 1 else 46
             self.chat.show(workspace if "chat" in shown else None)

@@ -1,6 +1,7 @@
 """The table of keys, and what is made from it."""
 
 import re
+import string
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from textual._xterm_parser import XTermParser
 
-from clai_tui.ui.actions import ACTIONS, BY_ID
+from clai_tui.ui.actions import ACTIONS, BY_ID, key_name
 from clai_tui.ui.actions.action import slug
 from clai_tui.ui.actions.manual import manual
 from clai_tui.ui.actions.rebinding import read_keys
@@ -61,6 +62,12 @@ def test_a_key_is_read_as_people_write_it(written, key):
     assert read_keys({"main_screen": {"inbox": written}}) == ({"Main screen.inbox": [key]}, [])
 
 
+def test_punctuation_is_shown_as_itself():
+    for character in string.punctuation:
+        [[key]] = read_keys({"help": {"page_up": character}})[0].values()
+        assert key_name(key) == character
+
+
 @settings(max_examples=150, derandomize=True)
 @given(st.text(max_size=8) | st.from_regex(r"((ctrl|alt|shift|x)\+){0,3}.{0,2}", fullmatch=True))
 def test_any_text_is_one_key_or_a_mistake(written):
@@ -83,7 +90,7 @@ def test_check_gives_the_line_of_each_bad_key_and_the_agents_work_on(home):
     assert all(words in errors[line] for line, words in lines.items())
     home.workspace()
     home.start()
-    assert home.run().status == "completed"
+    assert home.run().status == "ok"
 
     home.configure(tables='[ui]\ntheme = "ligth"')
     [error] = home.json("check", code=2)

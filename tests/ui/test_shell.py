@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from textual.color import Color
 
 from clai_tui.config.models.ui import THEMES
+from clai_tui.ui.confirm import Confirm
 from clai_tui.ui.filters import spell_out_symbols, to_ascii
 from clai_tui.ui.look import MARKS
 from clai_tui.ui.themes import theme_named
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.anyio
 @pytest.fixture(autouse=True)
 def _in_colour(monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.delenv("TMUX", raising=False)  # or a copy would fill the developer's buffer
 
 
 def styles(ui):
@@ -65,6 +67,37 @@ async def test_wide_characters_in_narrow_columns_are_measured_in_cells(size):
             await ui.press(*keys)
             await ui.sees("翻")
             assert {cell_len(line) for line in ui.text.splitlines()} == {size[0]}
+
+
+async def test_a_new_theme_leaves_nothing_in_the_old_ones_colours():
+    dark = theme_named("dark")
+    old = {
+        dark.primary,
+        dark.error,
+        dark.success,
+        dark.accent,
+        dark.foreground,
+        dark.background,
+        dark.surface,
+    }
+    async with drive(still_app(), (200, 60)) as ui:
+        await ui.sees("Report: alert", "Checks the work")
+        assert old <= {colour.name for colour in colours(ui)}
+        ui.app.link.client = wear(still_app(), theme="light").link.client
+        await ui.app.link.read_ui()
+        await ui.until(lambda: not old & {colour.name for colour in colours(ui)}, "the old colours to go")
+
+
+async def test_text_selected_with_the_mouse_is_copied():
+    async with drive(still_app()) as ui:
+        ui.app.push_screen(Confirm("Sure?", "some words to take"))
+        await ui.sees("some words")
+        y, line = next((y, line) for y, line in enumerate(ui.text.splitlines()) if "some words" in line)
+        x = line.index("some words")
+        await ui.pilot.mouse_down(offset=(x, y))
+        await ui.pilot.hover(offset=(x + 9, y))
+        await ui.pilot.mouse_up(offset=(x + 9, y))
+        await ui.until(lambda: ui.app.clipboard.startswith("some word"), "the copy")
 
 
 async def test_the_terminal_theme_uses_only_the_terminals_colours():

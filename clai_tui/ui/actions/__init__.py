@@ -21,6 +21,12 @@ REBOUND: dict[str, list[str]] = {}
 """The user's own keys, by the action's id."""
 
 _KEY_NAMES = {
+    "slash": "/",
+    "backslash": "\\",
+    "at": "@",
+    "minus": "-",
+    "plus": "+",
+    "underscore": "_",
     "escape": "esc",
     "up": "↑",
     "down": "↓",
