@@ -39,7 +39,9 @@ async def test_an_installed_cli_is_offered_and_kept_only_once_it_answers(install
 async def test_a_new_workspace_can_run_on_an_installed_cli(installed):
     async with open_ui(installed, (80, 24)) as ui:
         await ui.press("n")
-        await ui.sees("A coding CLI to run it")
-        await ui.press(*"web", "enter", "enter", "enter", *"claude", "enter")
+        await ui.sees("New workspace")
+        await ui.press(*"web", *["tab"] * 5, "right")
+        await ui.sees("Run by", "claude")
+        await ui.press("ctrl+s")
         await ui.until(lambda: installed.card("web"))
     assert installed.run(workspace="web").model == "claude:default"
