@@ -20,7 +20,6 @@ from clai_tui.client.launch import connect
 from clai_tui.config.models.ui import UiSettings
 from clai_tui.config.paths import Paths
 from clai_tui.ui.appearance import Appearance
-from clai_tui.ui.key_order import KeyOrder
 from clai_tui.ui.keymap import Keymap
 from clai_tui.ui.link import Link, in_thread, ui_settings
 from clai_tui.ui.main_screen import MainScreen
@@ -44,7 +43,7 @@ class ClaiApp(App[None]):
         super().__init__()
         self.link = Link(self, client, clock or Clock())
         self.link.on_ui = self._ui_changed
-        self.key_order = KeyOrder(self)
+        self.key_order = self.link.key_order
         self.keymap = Keymap()
         self._appearance = Appearance(self)
         self._banner = banner

@@ -1,6 +1,8 @@
 """Keys typed ahead, as over a slow link, reach what the keys before them opened."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +11,7 @@ from textual.app import App
 from textual.message_pump import MessagePump
 
 _PATIENCE_SECONDS = 1
+_POLL_SECONDS = 0.005
 
 
 class KeyOrder:
@@ -18,6 +21,11 @@ class KeyOrder:
         self._app = app
         self._waiting: asyncio.Queue[events.Event] = asyncio.Queue()
         self._released: events.Event | None = None
+        self._conditions: list[Callable[[], bool]] = []
+
+    def hold_until(self, condition: Callable[[], bool]) -> None:
+        """For work that is about to move the focus, but not within the handling of its key."""
+        self._conditions.append(condition)
 
     def holds(self, event: events.Event) -> bool:
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or event is self._released:
@@ -29,6 +37,7 @@ class KeyOrder:
         app = self._app
         while True:
             self._released = await self._waiting.get()
+            await self._conditions_met()
             target = app.focused or app.screen
             app.post_message(self._released)
             for node in (app, app.screen, *target.ancestors_with_self, app):
@@ -36,6 +45,15 @@ class KeyOrder:
             await _caught_up(app.screen)
             await _caught_up(app)
             self._waiting.task_done()
+
+    async def _conditions_met(self) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while self._conditions:
+            condition = self._conditions.pop(0)
+            while not condition() and time.monotonic() < deadline:
+                await asyncio.sleep(_POLL_SECONDS)
+            await _caught_up(self._app.screen)
+            await _caught_up(self._app)
 
     async def settled(self) -> None:
         await self._waiting.join()

@@ -14,7 +14,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from textual.app import App
 from textual.dom import DOMNode
+from textual.message_pump import MessagePump
 from textual.signal import Signal
+from textual.worker import get_current_worker
 
 from clai_tui.client.connection import Client
 from clai_tui.client.fleet_view import FleetView
@@ -26,6 +28,7 @@ from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.events import Alerted, Event, FleetSnapshot
 from clai_tui.protocol.plain_text import count, one_line, printable
 from clai_tui.ui.actions import key_for
+from clai_tui.ui.key_order import KeyOrder
 from clai_tui.ui.wording import Clock
 
 R = TypeVar("R")
@@ -66,6 +69,7 @@ class Link:
         self.app = app
         self.client = client
         self.clock = clock
+        self.key_order = KeyOrder(app)
         self.fleet = FleetView()
         self.ui = UiSettings()
         self.lost: ClaiError | None = None
@@ -114,6 +118,18 @@ class Link:
         """Show a place, for `workspace` or else the selected one. A pane closes the windows above it."""
         main: Any = self.app.screen_stack[0]
         main.call_later(main.go, place, workspace, section)
+        self.hold_keys_for(main)
+
+    def hold_keys_for(self, node: MessagePump) -> None:
+        """Keys typed ahead wait for what `node` has been asked to do."""
+        done = asyncio.Event()
+        node.call_later(done.set)
+        self.key_order.hold_until(done.is_set)
+
+    def hold_keys(self) -> None:
+        """The calling worker is about to open a window: keys typed ahead wait until it has, or has ended."""
+        screen, worker = self.app.screen, get_current_worker()
+        self.key_order.hold_until(lambda: self.app.screen is not screen or worker.is_finished)
 
     def close_windows(self) -> None:
         while len(self.app.screen_stack) > 1:

@@ -47,6 +47,7 @@ def open_palette(link: Link, available: list[Available]) -> None:
     def chosen(item: Item | None) -> None:
         if item:
             link.app.call_later(item.run)
+            link.hold_keys_for(link.app)
 
     link.app.push_screen(Palette(items), chosen)
 

@@ -132,8 +132,8 @@ async def test_the_palette_runs_commands_and_jumps_to_workspaces():
     async with drive(still_app(), (80, 24)) as ui:
         await ui.press(":", *"[/zz")
         await ui.sees("Nothing matches")
-        await ui.press("enter", "escape", ":", *"certs", "enter")
-        await ui.sees("Message the agent")
+        await ui.press("enter", "escape", ":", *"certs", "enter", *"xq typed ahead")
+        await ui.sees("xq typed ahead")
         assert ui.app.screen.grid.selected == "certs"
         await ui.press("ctrl+p", *"show keys", "enter")  # its own key, `?`, is text here
         await ui.sees("─ Keys ")
