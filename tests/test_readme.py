@@ -2,6 +2,7 @@ import re
 import shlex
 from pathlib import Path
 
+from clai_tui.cli.main import clai
 from tests.support.model import call
 
 README = Path(__file__).parents[1] / "README.md"
@@ -19,7 +20,20 @@ def test_the_quick_start_runs_as_written(home, model):
     assert "/var/log" in model.prompts[1].texts("system")[0]
 
 
-def test_every_link_in_the_manual_leads_to_a_file():
-    for page in (README, *README.parent.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in (*README.parent.glob("*.md"), *README.parent.glob("docs/*.md")):
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (
+                f"{page.name}: {file}#{anchor}"
+            )
+
+
+def test_the_manual_names_every_command():
+    page = (README.parent / "docs/commands.md").read_text()
+    assert [name for name in clai.list_commands(None) if not re.search(rf"`{name}\b", page)] == []

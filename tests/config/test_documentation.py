@@ -14,7 +14,7 @@ PAGE = Path(__file__).parents[2] / "docs/configuration.md"
 )
 def test_the_manual_names_every_key(model):
     page = PAGE.read_text(encoding="utf-8")
-    assert [key for key in model.__struct_fields__ if not re.search(rf"`\[?{key}\b", page)] == []
+    assert [key for key in model.__struct_fields__ if not re.search(rf"`\[*{key}\b", page)] == []
 
 
 def test_the_manuals_examples_are_valid(files):
