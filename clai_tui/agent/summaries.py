@@ -96,7 +96,7 @@ def _entries(steps: Sequence[Message], start: int, most_bytes: int) -> list[str]
     for position in range(start, len(steps)):
         step = steps[position]
         images = " (with an image)" * any(isinstance(part, Image) for part in step.parts)
-        speaker = "result of a background task" if step.from_task else _SPEAKERS[step.role]
+        speaker = "result of a task or a command" if step.from_task else _SPEAKERS[step.role]
         entry = f"[{speaker}{images}]\n{clip(step.content, most_bytes)}"
         if (size := size + len(entry.encode())) > most_bytes and entries:
             break

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from clai_tui.client.fleet_view import fold_request
 from clai_tui.protocol.events import (
+    ChatChanged,
     Delta,
     Event,
     MessageAdded,
@@ -54,6 +55,12 @@ class Timeline:
         """By run, then by id."""
         self.tasks: dict[str, Run] = {}
         """By the call that delegated each."""
+        self.titles: dict[str, str] = {}
+        """By chat."""
+        self.chat_changes = 0
+        """Grows whenever a chat's title, size or cost, or which one is current, may have changed."""
+        self.steps: dict[str, dict[int, Message]] = {}
+        """The messages of pipelines' steps under way, which are no part of the timeline's pages."""
         self.requests: dict[str, Request] = {}
         self.drafts: dict[str, Draft] = {}
         self.outputs: dict[str, str] = {}
@@ -67,6 +74,9 @@ class Timeline:
                 self._start_over(event)
             case RunChanged():
                 self._set_run(event.run)
+                self.chat_changes += event.run.trigger in ("chat", "wake")
+            case ChatChanged():
+                self._change_chat(event)
             case MessageAdded() if event.in_timeline or event.message.run == self.only_run:
                 self._add_message(event.message)
             case RequestChanged():
@@ -75,7 +85,29 @@ class Timeline:
             case Delta():
                 self._add_delta(event)
 
+    def apply_to_step(self, step: Run, event: Event) -> None:
+        """From the step's own `FollowTranscript`."""
+        messages = self.steps.setdefault(step.id, {})
+        match event:
+            case TranscriptSnapshot():
+                messages.update((message.id, message) for message in event.page.messages)
+                self.drafts.pop(step.id, None)
+                for delta in event.drafts:
+                    self._add_delta(delta)
+            case MessageAdded():
+                messages[event.message.id] = event.message
+                self._replace_drafts(event.message)
+            case Delta():
+                self._add_delta(event)
+        if not isinstance(event, Delta) or event.kind == "output":
+            self.changed.add(step.parent or "")
+
+    def forget_step(self, step: str) -> None:
+        self.steps.pop(step, None)
+        self.drafts.pop(step, None)
+
     def add_older(self, page: TranscriptPage) -> None:
+        self.titles = page.titles | self.titles
         self.more = page.more
         for run in page.runs:
             if run.id not in self.runs:
@@ -120,13 +152,25 @@ class Timeline:
 
     def _start_over(self, snapshot: TranscriptSnapshot) -> None:
         self.changed.update(self.runs)
-        self.messages, self.drafts, self.outputs = {}, {}, {}
+        self.messages, self.outputs, self.titles = {}, {}, {}
+        self.drafts = {run: draft for run, draft in self.drafts.items() if run in self.steps}
+        self.chat_changes += 1
         self._replace_runs(())
         self.add_older(snapshot.page)
         self.requests = {request.id: request for request in snapshot.inbox}
         for delta in snapshot.drafts:
             self._add_delta(delta)
         self.loaded = True
+
+    def _change_chat(self, change: ChatChanged) -> None:
+        self.chat_changes += 1
+        runs = [run.id for run in self.runs.values() if run.chat == change.chat]
+        self.changed.update(runs)
+        if change.chat and change.title:
+            self.titles[change.chat] = change.title
+        for run in runs if change.removed else ():
+            del self.runs[run]
+            self.messages.pop(run, None)
 
     def _replace_runs(self, runs: Iterable[Run]) -> None:
         self.runs, self.tasks = {}, {}
@@ -136,9 +180,10 @@ class Timeline:
     def _set_run(self, run: Run) -> None:
         self.runs[run.id] = run
         self.changed.add(run.id)
-        if run.parent and run.call:
-            self.tasks[run.call] = run
+        if run.parent:
             self.changed.add(run.parent)
+            if run.call:
+                self.tasks[run.call] = run
         if run.finished:
             self.drafts.pop(run.id, None)
 
@@ -148,6 +193,9 @@ class Timeline:
 
     def _add_message(self, message: Message) -> None:
         self._keep(message)
+        self._replace_drafts(message)
+
+    def _replace_drafts(self, message: Message) -> None:
         if message.role == "assistant":
             self.drafts.pop(message.run, None)
         for result in message.results:

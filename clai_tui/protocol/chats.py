@@ -11,6 +11,8 @@ from clai_tui.protocol.messages import Role
 from clai_tui.protocol.runs import Run
 
 Query = Annotated[str, Meta(max_length=1000)]
+SHELL_ORIGIN = "shell"
+"""The `origin` of the message that tells a model what `RunCommand` printed."""
 
 
 class Chat(Struct, frozen=True, kw_only=True):
@@ -26,6 +28,9 @@ class Chat(Struct, frozen=True, kw_only=True):
     context_tokens: int = 0
     """How much of that model's context the chat takes."""
     context_window: int | None = None
+    cost_usd: float = 0.0
+    """Of its runs and their helpers."""
+    unpriced_tokens: int = 0
 
 
 class ChatHit(Struct, frozen=True, kw_only=True):
@@ -53,6 +58,8 @@ class ShowChat(Command[Chat], frozen=True):
     access = "read"
     chat: str | None = None
     workspace: str | None = None
+    look_up: bool = True
+    """False answers at once, with the window only if it is already known."""
 
 
 class ChatMessages(Command[TranscriptPage], frozen=True):
@@ -112,6 +119,16 @@ class CompactChat(Command[Run], frozen=True):
     chat: str | None = None
     workspace: str | None = None
     keep: Annotated[str, Meta(max_length=2000)] = ""
+
+
+class RunCommand(Command[Run], frozen=True):
+    """Queue a shell command in a chat, under the main agent's rules. The chat's model sees its output."""
+
+    command: Annotated[str, Meta(max_length=100_000)]
+    workspace: str
+    new_chat: bool = False
+    reply_to: str | None = None
+    """Use this run's chat instead of the current one."""
 
 
 class RemoveChat(Command[Chat], frozen=True):

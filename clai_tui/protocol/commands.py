@@ -55,8 +55,8 @@ class FollowFleet(Subscription, frozen=True):
 class FollowTranscript(Subscription, frozen=True):
     """A workspace's timeline (its chats and scheduled runs), or one run.
 
-    A `TranscriptSnapshot`, then `MessageAdded`, `RunChanged` (helpers' tasks too), `RequestChanged` and
-    `Delta`; a new snapshot on overflow.
+    A `TranscriptSnapshot`, then `MessageAdded`, `RunChanged` (helpers' tasks too), `RequestChanged`,
+    `ChatChanged` and `Delta`; a new snapshot on overflow.
     """
 
     access = "read"
@@ -64,6 +64,8 @@ class FollowTranscript(Subscription, frozen=True):
     workspace: str | None = None
     run: str | None = None
     deltas: bool = True
+    chat: str | None = None
+    """A chat's id. The snapshot's messages are that chat's alone; all that follows is the timeline's."""
 
 
 class Watch(Subscription, frozen=True):
@@ -335,6 +337,7 @@ class OlderMessages(Command[TranscriptPage], frozen=True):
     before: int
     workspace: str | None = None
     run: str | None = None
+    chat: str | None = None
 
 
 class GetUsage(Command[list[UsageRow]], frozen=True):

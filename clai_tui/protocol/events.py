@@ -7,7 +7,7 @@ derived or passing state, which the next snapshot replaces.
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from clai_tui.protocol.fleet import Card, Status
 from clai_tui.protocol.inbox import Request
@@ -62,6 +62,15 @@ class Delta(_Event, frozen=True, kw_only=True, tag="delta"):
     call: str | None = None
 
 
+class ChatChanged(_Event, frozen=True, kw_only=True, tag="chat"):
+    """A chat was renamed, deleted or made the current one. With no `chat`, the current one was left."""
+
+    workspace: str
+    chat: str | None
+    title: str | None = None
+    removed: bool = False
+
+
 class FleetChanged(_Event, frozen=True, kw_only=True, tag="fleet_changed"):
     status: Status
     cards: list[Card]
@@ -82,6 +91,8 @@ class TranscriptPage(Struct, frozen=True, kw_only=True):
     """The runs of those messages, and their helpers' tasks."""
     more: bool
     """Older messages exist."""
+    titles: dict[str, str] = field(default_factory=dict)
+    """Of those runs' chats, by id."""
 
 
 class TranscriptSnapshot(_Event, frozen=True, kw_only=True, tag="transcript"):
@@ -99,4 +110,4 @@ class Cursor(_Event, frozen=True, kw_only=True, tag="cursor"):
     gap: bool = False
 
 
-Event = DurableEvent | Delta | FleetChanged | FleetSnapshot | TranscriptSnapshot | Cursor
+Event = DurableEvent | Delta | ChatChanged | FleetChanged | FleetSnapshot | TranscriptSnapshot | Cursor

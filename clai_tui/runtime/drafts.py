@@ -1,12 +1,15 @@
 """Replies and output that are still arriving: kept for late viewers, sent in batches to present ones."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterable
 from typing import Literal
 
 from clai_tui.protocol.events import Delta
 
 _FLUSH_SECONDS = 0.04
+_SECONDS_BETWEEN_FLUSHES = 0.1
+"""Each flush repaints every viewer, so a steady stream is sent less often than its first words."""
 _KEPT_OUTPUT = 20_000
 
 
@@ -77,6 +80,7 @@ class Drafts:
         self._drafts: dict[str, RunDraft] = {}
         self._changed: set[str] = set()
         self._timer: asyncio.TimerHandle | None = None
+        self._flushed_at = 0.0
 
     def of(self, run: str, workspace: str | None) -> RunDraft:
         if run not in self._drafts:
@@ -120,4 +124,9 @@ class Drafts:
     def _wake(self, run: str) -> None:
         self._changed.add(run)
         if not self._timer and self._watched():
-            self._timer = asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self.flush)
+            delay = max(_FLUSH_SECONDS, self._flushed_at + _SECONDS_BETWEEN_FLUSHES - time.monotonic())
+            self._timer = asyncio.get_running_loop().call_later(delay, self._flush_on_time)
+
+    def _flush_on_time(self) -> None:
+        self._flushed_at = time.monotonic()
+        self.flush()

@@ -124,6 +124,7 @@ class Runtime:
         self.tasks = self._add(Tasks)
         self.pipelines = self._add(Pipelines)
         self.chats = self._add(Chats)
+        self.chats.listeners.append(self.transcripts.announce)
         self.compaction = self._add(Compaction)
         self.skills = self._add(Skills)
         self.mcp = self._add(Mcp)

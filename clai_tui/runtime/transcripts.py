@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from clai_tui.protocol.commands import FollowTranscript, OlderMessages, Watch
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.events import (
+    ChatChanged,
     Cursor,
     Delta,
     DurableEvent,
@@ -22,10 +23,12 @@ from clai_tui.runtime.bus import Bus, as_line
 from clai_tui.runtime.drafts import Drafts
 from clai_tui.runtime.journal import Journal
 from clai_tui.runtime.signal import Signal
+from clai_tui.store.chat_facts import ChatFacts
 
 _Source = tuple[Literal["run", "timeline"], str]
 _ANY_DELTAS = "deltas"
 _ENDED_RUNS = 100
+_SCHEDULED_BESIDE_A_CHAT = 3
 
 
 def _source(workspace: str | None, run: str | None) -> _Source:
@@ -53,12 +56,15 @@ class Transcripts:
         return Transcript(**asdict(run), messages=messages, tasks=tasks)
 
     def older(self, command: OlderMessages) -> TranscriptPage:
-        return self._page(_source(command.workspace, command.run), command.before, [])
+        return self._page(_source(command.workspace, command.run), command.before, [], command.chat)
 
     def follow(self, command: FollowTranscript) -> AsyncGenerator[bytes]:
         source = by, key = _source(command.workspace, command.run)
         topics = [f"{by} {key}", *([f"deltas {by} {key}", _ANY_DELTAS] if command.deltas else [])]
-        return self._bus.follow(topics, lambda: self._snapshot(source, command.deltas))
+        return self._bus.follow(topics, lambda: self._snapshot(source, command.deltas, command.chat))
+
+    def announce(self, change: ChatChanged) -> None:
+        self._bus.publish(change, [f"timeline {change.workspace}"])
 
     async def watch(self, command: Watch) -> AsyncGenerator[bytes]:
         """Reads from the store, so a slow watcher costs no memory."""
@@ -76,23 +82,30 @@ class Transcripts:
                 bodies, cursor = events.page(cursor, command.workspace)
                 yield b"".join(body + b"\n" for body in bodies)
 
-    def _page(self, source: _Source, before: int | None, also: list[str]) -> TranscriptPage:
-        messages, more = self._store.messages.page(*source, before)
+    def _page(self, source: _Source, before: int | None, also: list[str], chat: str | None) -> TranscriptPage:
+        by, key = source
+        if chat and by == "timeline":
+            messages, more = self._store.messages.page("chat", chat, before, timeline=key)
+        else:
+            messages, more = self._store.messages.page(by, key, before)
         shown = {*also, *(message.run for message in messages)}
-        if source[0] == "timeline" and before is None:
+        if by == "timeline" and before is None:
             # A missed slot or a failed check leaves no message, and must show all the same.
-            ended = self._store.runs.outcomes(source[1], _ENDED_RUNS)
+            ended = self._store.runs.outcomes(key, _ENDED_RUNS)
+            if chat:
+                ended = [run for run in ended if run.schedule][:_SCHEDULED_BESIDE_A_CHAT]
             shown.update(r.id for r in ended if not more or (r.finished_at or r.created_at) >= messages[0].at)
         runs = self._store.runs.with_tasks(shown)
-        return TranscriptPage(messages=messages, runs=runs, more=more)
+        titles = ChatFacts(self._store.db).titles({run.chat for run in runs})
+        return TranscriptPage(messages=messages, runs=runs, more=more, titles=titles)
 
-    def _snapshot(self, source: _Source, deltas: bool) -> TranscriptSnapshot:
+    def _snapshot(self, source: _Source, deltas: bool, chat: str | None) -> TranscriptSnapshot:
         by, key = source
         if by == "run":
             workspace, live = self._store.runs.get(key).workspace, [key]
         else:
             workspace, live = key, [run.id for run in self._store.runs.unfinished(key) if not run.parent]
-        page = self._page(source, None, live)
+        page = self._page(source, None, live, chat)
         runs = {run.id for run in page.runs}
         return TranscriptSnapshot(
             seq=self._store.events.last_seq(),

@@ -62,12 +62,17 @@ class Messages(Table[Message]):
         return self.first("SELECT body FROM messages WHERE run = ? ORDER BY id DESC LIMIT 1", run)
 
     def page(
-        self, by: Literal["run", "chat", "timeline"], key: str, before: int | None
+        self,
+        by: Literal["run", "chat", "timeline"],
+        key: str,
+        before: int | None,
+        timeline: str | None = None,
     ) -> tuple[list[Message], bool]:
         """The latest messages before one, oldest first, and whether there are more."""
         rows = self.db.execute(
-            f"SELECT body FROM messages WHERE {by} = ? AND id < ? ORDER BY id DESC",
-            (key, self.next_id() if before is None else before),
+            f"""SELECT body FROM messages WHERE {by} = ?1 AND id < ?2 AND (?3 IS NULL OR timeline = ?3)
+            ORDER BY id DESC""",
+            (key, self.next_id() if before is None else before, timeline),
         )
         page: list[Message] = []
         size = 0

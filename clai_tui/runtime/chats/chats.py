@@ -1,6 +1,7 @@
 """Finds, lists, switches, renames and deletes chats."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import anyio
 from msgspec.structs import replace
@@ -8,13 +9,17 @@ from msgspec.structs import replace
 from clai_tui.config.models.values import ModelName
 from clai_tui.protocol.chats import Chat
 from clai_tui.protocol.errors import Conflict, NotFound, UsageError
+from clai_tui.protocol.events import ChatChanged
 from clai_tui.protocol.plain_text import one_line
+from clai_tui.runtime.active_run import ActiveRun
+from clai_tui.runtime.chats import typed_commands
 from clai_tui.runtime.chats.search import Search
 from clai_tui.runtime.chats.titles import Titles
 from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.model_choice import why_stopped
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
+from clai_tui.store.chat_facts import ChatFacts
 from clai_tui.store.chats import ChatRows
 from clai_tui.tools.chat_search import SearchChat
 
@@ -28,14 +33,20 @@ class Chats(Feature):
         self._journal = services.journal
         self._store = services.journal.store
         self._rows = ChatRows(self._store.db)
+        self._facts = ChatFacts(self._store.db)
+        self.listeners: list[Callable[[ChatChanged], None]] = []
         self.search = Search(self._journal)
-        self._titles = Titles(services, self._rows, self._set_problem)
+        self._titles = Titles(services, self._rows, self._set_problem, self._announce)
         services.gate.add(SearchChat(self.search.in_chat, self._store.messages.in_chat))
 
     async def serve(self) -> None:
         async with anyio.create_task_group() as parts:
             parts.start_soon(self.search.serve)
             parts.start_soon(self._titles.serve)
+
+    async def at_rest(self, active: ActiveRun) -> None:
+        if active.job.command and active.job.trigger == "chat":
+            await self._journal.persist(lambda: typed_commands.tell_model(active))
 
     def listed(self, workspace: str | None) -> list[Chat]:
         """Last used first. Chats of removed workspaces are left out."""
@@ -74,7 +85,9 @@ class Chats(Feature):
         return self._rows.agent(chat)
 
     def with_context(self, chat: Chat) -> Chat:
-        """With its model, and how much of that one's context it takes."""
+        """With its cost, its model, and how much of that one's context it takes."""
+        cost, unpriced = self._facts.cost(chat.id)
+        chat = replace(chat, cost_usd=cost, unpriced_tokens=unpriced)
         messages, windows = self._store.messages, self._services.providers.windows
         if not (model := messages.last_model(chat.id)):
             return chat
@@ -105,14 +118,14 @@ class Chats(Feature):
             self._store.workspaces.set(workspace, "chat", chat)
             if chat:
                 self._rows.touch(chat, self._journal.clock.now())
-        self._services.changed(workspace)
+        self._announce(ChatChanged(workspace=workspace, chat=chat))
 
     def rename(self, chat: Chat, title: str) -> None:
         if not (title := one_line(self._services.masker().mask(title))):
             raise UsageError("The title is empty.")
         with self._journal.transaction():
             self._rows.set_title(chat.id, title, "operator")
-        self._services.changed(chat.workspace)
+        self._announce(ChatChanged(workspace=chat.workspace, chat=chat.id, title=title))
 
     def remove(self, chat: Chat) -> None:
         store, runs = self._store, self._rows.runs(chat.id)
@@ -126,7 +139,12 @@ class Chats(Feature):
             for run in runs:
                 store.runs.delete(run)
             store.events.forget()  # they hold copies of its messages
-        self._services.changed(chat.workspace)
+        self._announce(ChatChanged(workspace=chat.workspace, chat=chat.id, removed=True))
+
+    def _announce(self, change: ChatChanged) -> None:
+        self._services.changed(change.workspace)
+        for hear in self.listeners:
+            hear(change)
 
     def _set_problem(self, problem: str | None) -> None:
         if problem != self.problem:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC
 
-from clai_tui.protocol.chats import Chat
+from clai_tui.protocol.chats import SHELL_ORIGIN, Chat
 from clai_tui.protocol.messages import Image, Message, Text, ToolCall, ToolResult
 
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)$", re.MULTILINE)
@@ -16,6 +16,8 @@ def heading(chat: Chat) -> str:
 
 def blocks(message: Message) -> Iterator[str]:
     """Thinking and image data are left out."""
+    if message.origin == SHELL_ORIGIN:
+        return  # it repeats the command and its result
     if message.role in ("user", "assistant"):
         speaker = "You" if message.role == "user" else f"Agent ({_inline(message.origin)})"
         speaker = "A background task" if message.from_task else speaker

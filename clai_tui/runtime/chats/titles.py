@@ -11,7 +11,7 @@ from clai_tui.agent.attempts import ask_aside
 from clai_tui.agent.summaries import clip
 from clai_tui.config.models.values import ModelName
 from clai_tui.protocol.errors import ClaiError
-from clai_tui.protocol.events import DurableEvent, RunChanged
+from clai_tui.protocol.events import ChatChanged, DurableEvent, RunChanged
 from clai_tui.protocol.messages import Message, Text
 from clai_tui.protocol.plain_text import one_line, storable
 from clai_tui.protocol.runs import Run, Usage
@@ -32,7 +32,14 @@ _SYSTEM = (
 
 
 class Titles:
-    def __init__(self, services: Services, rows: ChatRows, set_problem: Callable[[str | None], None]) -> None:
+    def __init__(
+        self,
+        services: Services,
+        rows: ChatRows,
+        set_problem: Callable[[str | None], None],
+        announce: Callable[[ChatChanged], None],
+    ) -> None:
+        self._announce = announce
         self._services = services
         self._journal = services.journal
         self._rows = rows
@@ -136,4 +143,4 @@ class Titles:
         if title and self._rows.titled_by(run.chat) == "prompt":  # the operator may have named it meanwhile
             with self._journal.transaction():
                 self._rows.set_title(run.chat, title, "model")
-            self._services.changed(run.workspace)
+            self._announce(ChatChanged(workspace=run.workspace, chat=run.chat, title=title))

@@ -20,7 +20,8 @@ def list_chats(context: Context, command: chats.ListChats) -> list[Chat]:
 
 async def show_chat(context: Context, command: chats.ShowChat) -> Chat:
     chat = _find(context, command.chat, command.workspace)
-    await context.runtime.chats.look_up_window(chat)
+    if command.look_up:
+        await context.runtime.chats.look_up_window(chat)
     return _fresh(context, chat)
 
 

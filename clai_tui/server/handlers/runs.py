@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import anyio
 
-from clai_tui.protocol import commands
+from clai_tui.protocol import chats, commands
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.events import TranscriptPage
 from clai_tui.protocol.messages import LARGEST_IMAGE
@@ -42,6 +42,19 @@ def start_run(context: Context, command: commands.StartRun) -> Run:
             unattended=command.unattended,
         )
         return runtime.supervisor.submit(job)
+
+
+def run_command(context: Context, command: chats.RunCommand) -> Run:
+    runtime = context.runtime
+    if not command.command.strip():
+        raise UsageError("The command is empty.")
+    context.check_workspace(command.workspace)
+    place = commands.StartRun("", command.workspace, new_chat=command.new_chat, reply_to=command.reply_to)
+    name, chat, _ = _destination(context, place)
+    working_home(runtime.config, name)
+    with runtime.journal.transaction():
+        chat = chat or runtime.supervisor.current_chat(name, new=command.new_chat)
+        return runtime.supervisor.submit(Job(workspace=name, command=command.command, chat=chat))
 
 
 async def wait_run(context: Context, command: commands.WaitRun) -> Run:

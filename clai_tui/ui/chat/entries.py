@@ -24,6 +24,13 @@ class Entry(NamedTuple):
     gutter: Gutter = ("", "")
     run: str = ""
     selectable: bool = False
+    opens: str = ""
+    """The helper's or step's run whose transcript it leads to."""
+    source: Callable[[], str] | None = None
+    """What copying it gives."""
+
+    def looks_like(self, other: "Entry") -> bool:
+        return self[:4] == other[:4]
 
 
 def draw_markdown(width: int, block: Block) -> RenderableType:
@@ -32,6 +39,10 @@ def draw_markdown(width: int, block: Block) -> RenderableType:
 
 def draw_text(width: int, text: str, role: str) -> Text:
     return passage(text, role)
+
+
+def gap(key: str) -> Entry:
+    return Entry(f"{key}:gap", draw_text, ("", ""))
 
 
 def markdown_entries(key: str, text: str) -> Iterator[Entry]:

@@ -10,9 +10,11 @@ from rich.segment import Segment
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
+from textual.message_pump import active_app
 
 from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.chat.blocks import Block
+from clai_tui.ui.look import code_theme
 
 
 class _Heading(Heading):
@@ -50,6 +52,10 @@ def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
 
 
+def code_in(text: str) -> list[str]:
+    return [token.content for token in _parser().parse(text) if token.type in ("fence", "code_block")]
+
+
 class _Markdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = {
         **Markdown.elements,
@@ -60,7 +66,7 @@ class _Markdown(Markdown):
     }
 
     def __init__(self, source: str) -> None:
-        super().__init__("", code_theme="one-dark", hyperlinks=False)
+        super().__init__("", code_theme=code_theme(active_app.get()), hyperlinks=False)
         self.parsed = _parser().parse(source)
         for token in self.parsed:
             for child in token.children or ():

@@ -1,7 +1,9 @@
 """The transcript, the request that waits, and the composer."""
 
+import asyncio
+import os
 from functools import partial
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from rich.text import Text
 from textual import on
@@ -10,20 +12,25 @@ from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
-from clai_tui.protocol.commands import CancelRun, Decide, StartRun
+from clai_tui.protocol.commands import CancelRun
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.runs import Run, outermost
+from clai_tui.protocol.tasks import WithdrawQueued
 from clai_tui.ui.actions import bindings, key_for
+from clai_tui.ui.chat import sending, slash
+from clai_tui.ui.chat.completion import complete
 from clai_tui.ui.chat.composer import Composer
+from clai_tui.ui.chat.keeping import Keeper, Unsent
+from clai_tui.ui.chat.sending import Target
+from clai_tui.ui.chat.status import ChatStatus, status_line
 from clai_tui.ui.chat.transcript import Transcript
 from clai_tui.ui.inbox.panel import RequestPanel
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import line
 from clai_tui.ui.wording import origin
 
-Target = Run | Request | Literal["new"] | None
-"""Where the next message goes: a run's chat, a question, a new chat, or the current one."""
+_SAVE_SECONDS = 0.3
 
 
 class ChatPane(Vertical):
@@ -33,44 +40,112 @@ class ChatPane(Vertical):
     def __init__(self, link: Link) -> None:
         super().__init__(classes="pane")
         self._link = link
-        self._workspace: str | None = None
-        self._target: Target = None
-        self._unsent: dict[str | None, tuple[str, Target]] = {}
-        self._threads: dict[str | None, Run] = {}
+        self._workspace = ""
+        self._targets: dict[str, Target] = {}
+        """By workspace, where the next message alone goes."""
+        self._threads: dict[str, Run] = {}
         """By workspace, the run last replied to: messages without a target go on in its chat."""
+        self._keeper = Keeper(link.client.paths.state)
+        self._save_due = False
+        self._disk_fault: str | None = None
+        self._in_order = asyncio.Lock()
         self._offered: str | None = None
         self._labels: object = None
+        self.status = ChatStatus(link, self._update)
         self.transcript = Transcript(link)
-        self.composer = Composer(self.transcript)
+        self.composer = Composer(
+            link, self.transcript, lambda *typed: complete(link, self._workspace, *typed), self._history
+        )
         self._panel = RequestPanel(link, self.composer, key_for("Chat", "review"))
 
     def compose(self) -> ComposeResult:
-        yield self.transcript
-        yield self._panel
-        yield self.composer
+        yield from (self.transcript, self.transcript.find_field, self._panel)
+        yield from (self.composer.suggestions, self.composer)
 
     def on_mount(self) -> None:
         self._link.changed.subscribe(self, lambda _: self._update())
 
+    def on_unmount(self) -> None:
+        self._save()
+        self._keeper.close()
+
     def show(self, workspace: str | None) -> None:
         self.display = workspace is not None
-        if workspace != self._workspace:
-            self._unsent[self._workspace] = self.composer.text, self._target
-            self._workspace, self._offered = workspace, None
-            text, self._target = self._unsent.pop(workspace, ("", None))
-            if text != self.composer.text:
-                self.composer.text = text
-                self.composer.move_cursor(self.composer.document.end)
+        if (workspace or "") != self._workspace:
+            self._save()
+            self._workspace, self._offered = workspace or "", None
+            self.composer.put(self.unsent(workspace).text if workspace else "")
             self.transcript.follow(workspace)
             self._update()
+
+    # Drafts and history
+
+    def unsent(self, workspace: str) -> Unsent:
+        return self._keeper.draft(workspace)
+
+    def give_back(self, workspace: str, text: str) -> None:
+        """Before whatever has been written since."""
+        here = workspace == self._workspace
+        written = self.composer.text if here else self.unsent(workspace).text
+        self.unsent(workspace).text = text = "\n".join(filter(None, (text, written)))
+        if here:
+            self.composer.put(text)
+
+    @on(Composer.Changed)
+    def _typed(self) -> None:
+        self._update()
+        if not self._save_due:
+            self._save_due = True
+            self.set_timer(_SAVE_SECONDS, self._save)
+
+    def _save(self, workspace: str = "", remember: str = "") -> None:
+        self._save_due, workspace = False, workspace or self._workspace
+        if self._workspace:
+            self.unsent(self._workspace).text = self.composer.text
+        try:
+            for each in filter(None, {workspace, self._workspace}):
+                self._keeper.save(each)
+            if remember.strip():
+                self._keeper.remember(workspace, remember)
+        except OSError as error:
+            if self._disk_fault != error.strerror:
+                self._disk_fault = error.strerror
+                self._link.tell(f"Drafts and history are not being saved: {error.strerror}.", failed=True)
+
+    def _history(self, written: str) -> list[str]:
+        self._save(remember=written)
+        try:
+            return [*(text for text in self._keeper.history(self._workspace) if text != written), written]
+        except OSError:
+            return [written]
+
+    # Where a message goes
+
+    @property
+    def _target(self) -> Target:
+        return self._targets.get(self._workspace)
+
+    @property
+    def _destination(self) -> Target:
+        return self._target or self._threads.get(self._workspace)
+
+    def _aim(self, target: Target) -> None:
+        self._targets[self._workspace] = target
+        self._update()
 
     def reply_to(self, run: Run) -> None:
         self._aim(run)
         self.screen.set_focus(self.composer)
 
-    def _aim(self, target: Target) -> None:
-        self._target = target
-        self._update()
+    def enter_chat(self, workspace: str, chat: str | None, clear: bool = False) -> None:
+        """The workspace's current chat is now this one, or none."""
+        self._threads.pop(workspace, None)
+        if workspace == self._workspace:
+            if clear:
+                self.transcript.clear()
+            elif chat != self.transcript.only_chat:
+                self.transcript.follow(workspace, chat)
+            self._aim(None)
 
     @on(Transcript.Changed)
     def _update(self) -> None:
@@ -81,69 +156,105 @@ class ChatPane(Vertical):
         self._panel.display = request is not None
         if not self.composer.text:  # what is half written keeps its meaning
             if isinstance(self._target, Request) and self._target.id not in inbox:
-                self._target = None
+                self._targets[self._workspace] = None
             if request and request.kind == "question" and request.id != self._offered and not self._target:
-                self._target, self._offered = request, request.id
-        self._label(request)
+                self._targets[self._workspace], self._offered = request, request.id
+        chat = self._destination.chat if isinstance(self._destination, Run) else None
+        self.status.track(self._workspace, chat, self.transcript.timeline.chat_changes)
+        if self._workspace:
+            self._label(request)
 
     def _label(self, request: Request | None) -> None:
-        card = self._link.fleet.cards.get(self._workspace or "")
+        card, chosen = self._link.fleet.cards.get(self._workspace), self.unsent(self._workspace).model
         title = line(card.title or card.name if card else "")
         if card and card.unsandboxed:
             title.append(" · unsandboxed", "error")
-        below = f"↓ more below ({key_for('Composer', 'page(1)')})"
-        subtitle = line((card and card.model) or "") if self.transcript.following else Text(below)
-        target = line(self._target_words())
-        labels = (title, subtitle, target, bool(request), bool(self._cancellable()), bool(self._repliable()))
-        if labels != self._labels:
+        if self.transcript.only_chat:
+            title.append(" · one chat (/all shows the rest)", "not bold")
+        chat = None if self._destination == "new" else self.status.chat
+        model = f"{chosen} (/model)" if chosen else (card and card.model) or (chat and chat.model) or ""
+        status = status_line(model, chat)
+        if not self.transcript.following:
+            status = Text.assemble(
+                (f"↓ more below ({key_for('Composer', 'page(1)')})", "accent"), " · ", status
+            )
+        target, asked = line(self._target_words()), isinstance(self._target, Request)
+        possible = map(bool, (request, self._cancellable(), self._repliable(), self._queued()))
+        if (labels := (title, status, target, asked, *possible)) != self._labels:
             self._labels = labels
-            self.border_title, self.border_subtitle = title, subtitle or None
+            self.border_title, self.border_subtitle = title, status or None
             self.composer.border_title = target or None
-            asked = isinstance(self._target, Request)
-            self.composer.placeholder = Content("Type your answer" if asked else "Message the agent")
+            invitation = "Message the agent · / commands · @ files · ! shell"
+            self.composer.placeholder = Content("Type your answer" if asked else invitation)
             self.refresh_bindings()
-
-    @property
-    def _destination(self) -> Target:
-        return self._target or self._threads.get(self._workspace)
 
     def _target_words(self) -> str:
         match self._destination:
             case Run() as run:
-                return f"Reply to {origin(run)}, {self._link.clock.when(run.created_at)}"
+                words = f"Reply to {origin(run)}, {self._link.clock.when(run.created_at)}"
             case Request():
                 return "Answer to the question"
-            case "new":
-                return "New chat"
-        return ""
+            case None if self.status.chat:
+                words = f"To: {self.status.chat.title}"
+            case _:
+                words = "New chat" if self._destination or self.status.known else ""
+        images = ", ".join(map(os.path.basename, self.unsent(self._workspace).images))
+        shell = "Shell command" if sending.is_command(self.composer.document[0]) else ""
+        return " · ".join(filter(None, (shell, images and f"With {images}", words)))
+
+    # Sending
 
     @on(Composer.Sent)
     def _send(self) -> None:
-        text, target = self.composer.text, self._destination
-        if text.strip() and self._workspace:
+        text, workspace, target = self.composer.text, self._workspace, self._destination
+        if not (text.strip() and workspace):
+            return
+        command = slash.parse(text)
+        if command and isinstance(target, Request) and command[0] not in slash.COMMANDS:
+            command = None
+        self.composer.put("")
+        self._save(remember=text)
+        if not command:
             if isinstance(target, Run):
-                self._threads[self._workspace] = target
+                self._threads[workspace] = target
             elif target == "new":
-                self._threads.pop(self._workspace, None)
-            self.composer.clear()
+                self._threads.pop(workspace, None)
             self._aim(None)
-            self.transcript.action_bottom()
-            self._link.attempt(partial(self._deliver, self._workspace, text, target))
+        self.transcript.action_bottom()
+        self._link.attempt(partial(self._deliver, workspace, text, command, target))
 
-    async def _deliver(self, workspace: str, text: str, target: Target) -> None:
+    async def _deliver(
+        self, workspace: str, text: str, command: tuple[str, str] | None, target: Target
+    ) -> None:
         try:
-            if isinstance(target, Request):
-                await self._link.call(Decide(target.id, "answer", self._link.person, text=text))
-            else:
-                reply_to = target.id if isinstance(target, Run) else None
-                await self._link.call(StartRun(text, workspace, new_chat=target == "new", reply_to=reply_to))
+            async with self._in_order:
+                if command:
+                    await slash.run(command[0], slash.Typed(self, self._link, workspace, command[1]))
+                else:
+                    await self.say(workspace, text, target)
         except ClaiError:
-            if workspace == self._workspace:
-                self.composer.insert(text, (0, 0))
-                self._aim(None if isinstance(target, Request) else target)
-            else:
-                self._unsent[workspace] = text + self._unsent.get(workspace, ("", None))[0], target
+            self.give_back(workspace, text)
+            if not command and not isinstance(target, Request):
+                self._targets[workspace] = target
             raise
+        finally:
+            if self.is_attached:
+                self._save(workspace)
+                self._update()
+
+    async def say(self, workspace: str, text: str, target: Target) -> None:
+        await sending.send(self._link, workspace, text, target, self.unsent(workspace))
+
+    async def choose_chat(self, words: str = "") -> None:
+        from clai_tui.ui.chat.chat_list import ChatList
+
+        workspace = self._workspace
+        if chosen := await self.app.push_screen_wait(ChatList(self._link, workspace, words)):
+            self.enter_chat(workspace, None if chosen == "new" else chosen.id)
+            self._aim("new" if chosen == "new" else None)
+            self.screen.set_focus(self.composer)
+
+    # Actions
 
     def _cancellable(self) -> Run | None:
         """The run of the picked request, the selected run, or else the person's own before a schedule's."""
@@ -160,6 +271,11 @@ class ChatPane(Vertical):
         scheduled = (r for r in runs if r.trigger == "schedule" and r.status not in ("skipped", "missed"))
         return self.transcript.selected_run or max(scheduled, key=lambda run: run.created_at, default=None)
 
+    def _queued(self) -> Run | None:
+        """The selected queued message, or else the last."""
+        queued, selected = self.transcript.outline.queued(), self.transcript.selected_run
+        return selected if selected in queued else next(reversed(queued), None)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self._panel.has_focus:
             return action == "cancel_run" and self._cancellable() is not None
@@ -172,6 +288,10 @@ class ChatPane(Vertical):
                 return self._repliable() is not None
             case "drop_target":
                 return self._destination is not None
+            case "edit_queued":
+                return self._queued() is not None
+            case "withdraw":
+                return self.transcript.selected_run in self.transcript.outline.queued()
         return True
 
     def action_review(self) -> None:
@@ -180,6 +300,20 @@ class ChatPane(Vertical):
     def action_cancel_run(self) -> None:
         if run := self._cancellable():
             self._link.send(CancelRun(run.id))
+
+    def action_edit_queued(self) -> None:
+        if run := self._queued():
+            self._link.attempt(partial(sending.edit_queued, self._link, run))
+
+    def action_withdraw(self) -> None:
+        if run := self._queued():
+            self._link.send(WithdrawQueued(run.id))
+
+    def action_chats(self) -> None:
+        self._link.attempt(self.choose_chat)
+
+    def action_find(self) -> None:
+        self.transcript.action_find()
 
     def action_new_chat(self) -> None:
         self._aim("new")

@@ -5,7 +5,7 @@ Its position is an entry and a line in it, not an offset from the top, so no oth
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 from rich.segment import Segment
 from textual import events
@@ -17,6 +17,9 @@ from textual.widget import Widget
 
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.chat.entries import Entry
+
+if TYPE_CHECKING:
+    from clai_tui.ui.app import ClaiApp
 
 _WHEEL_LINES = 3
 
@@ -38,8 +41,16 @@ class Reader(Widget, can_focus=True):
         self._follows = follows
         self._top: Place | None = None if follows else Place(0, 0)
         self._places: list[Place] = []
+        self._width = 0
         self._strips: list[Strip] = []
         self._drawn: LRUCache[str, tuple[Entry, int, list[Strip]]] = LRUCache(400)
+
+    def on_mount(self) -> None:
+        cast("ClaiApp", self.app).link.restyled.subscribe(self, self._restyle)
+
+    def _restyle(self, _: None) -> None:
+        self._drawn.clear()
+        self._lay_out()
 
     @property
     def following(self) -> bool:
@@ -75,9 +86,9 @@ class Reader(Widget, can_focus=True):
     # Drawing
 
     def _lines(self, index: int) -> list[Strip]:
-        entry, width = self.entries[index], self.size.width
+        entry, width = self.entries[index], self._width
         drawn = self._drawn.get(entry.key)
-        if drawn is None or drawn[:2] != (entry, width):
+        if drawn is None or drawn[1] != width or not (drawn[0] is entry or drawn[0].looks_like(entry)):
             self._drawn.discard(entry.key)
             drawn = self._drawn[entry.key] = entry, width, self._draw(entry, width)
         return drawn[2]
@@ -103,7 +114,7 @@ class Reader(Widget, can_focus=True):
             yield from (Place(index, line) for line in reversed(range(len(self._lines(index)))))
 
     def _lay_out(self) -> None:
-        height = self.size.height
+        self._width, height = self.size
         if not height:
             self._places = []
             return
@@ -116,16 +127,20 @@ class Reader(Widget, can_focus=True):
         self.moved(self._places[0].entry if places else 0)
 
     def _paint(self) -> None:
+        strips, before = self._marked_strips(), self._strips
+        changed = [y for y in range(max(len(strips), len(before))) if strips[y : y + 1] != before[y : y + 1]]
+        if changed:
+            self.refresh(Region(0, changed[0], self._width, changed[-1] - changed[0] + 1))
+        self._strips = strips
+
+    def _marked_strips(self) -> list[Strip]:
+        cursor = self.cursor if self.has_focus else None
         highlight = self.app.console.get_style("selected")
         strips = []
         for index, line in self._places:
             strip = self._lines(index)[line]
-            selected = self.has_focus and self.entries[index].key == self.cursor
-            strips.append(strip.apply_style(highlight) if selected else strip)
-        for y in range(max(len(strips), len(self._strips))):
-            if strips[y : y + 1] != self._strips[y : y + 1]:
-                self.refresh(Region(0, y, self.size.width, 1))
-        self._strips = strips
+            strips.append(strip.apply_style(highlight) if self.entries[index].key == cursor else strip)
+        return strips
 
     def render_line(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
