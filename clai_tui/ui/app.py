@@ -23,6 +23,7 @@ from clai_tui.ui.appearance import Appearance
 from clai_tui.ui.keymap import Keymap
 from clai_tui.ui.link import Link, in_thread, ui_settings
 from clai_tui.ui.main_screen import MainScreen
+from clai_tui.ui.pasting import keep_pastes_whole
 from clai_tui.ui.wording import Clock
 
 _CLEAN_UP_SECONDS = 10
@@ -156,6 +157,7 @@ def run_ui(paths: Paths, banner: str | None = None) -> None:
     threading.Thread(target=_exit_with_terminal, daemon=True).start()
     # Under kitty's protocol an input method's phrase is one sequence, and Textual gives up after 32 bytes.
     _xterm_parser._MAX_SEQUENCE_SEARCH_THRESHOLD = _LONGEST_KEY_SEQUENCE
+    keep_pastes_whole()
     notices: list[str] = []
     client = connect(paths, notices.append)
     app = ClaiApp(client, banner)
