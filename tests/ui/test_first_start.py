@@ -26,7 +26,7 @@ def first_start(root):
         model.on("hello there", "Hello yourself.")
         try:
             with Terminal(home, size=(80, 24)) as terminal:
-                terminal.sees("Welcome to clai", "Ollama  ✓")
+                terminal.sees("Welcome to clai", "Ollama", "✓")
                 terminal.press("Enter")
                 terminal.sees("Default model", "scripted")
                 terminal.press("Enter")

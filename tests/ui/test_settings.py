@@ -13,6 +13,7 @@ from clai_tui.protocol.mcp import ListMcpServers
 from clai_tui.protocol.skills import ShowInstructions
 from clai_tui.ui.settings import SECTIONS, WORKSPACE_SECTIONS, open_settings
 from clai_tui.ui.settings.form import Form
+from clai_tui.ui.settings.picker import Picker
 from clai_tui.ui.settings.screen import SettingsScreen
 from tests.support.issuer import Issuer
 from tests.support.skills import write_skill
@@ -66,8 +67,10 @@ async def back(ui, *keys):
 
 async def choose(ui, *labels):
     for label in labels:
-        await ui.sees(label, "Type to narrow")
+        await ui.until(lambda: isinstance(ui.app.screen, Picker) and ui.app.focused, label)
+        picker = ui.app.screen
         await ui.press(*label, "enter")
+        await ui.until(lambda picker=picker: ui.app.screen is not picker, label)
 
 
 async def test_a_form_saves_only_what_changed_and_keeps_what_others_wrote_meanwhile(home):
@@ -151,7 +154,7 @@ async def test_every_section_opens_and_none_shows_a_secret_written_in_the_file(h
 
 async def test_a_broken_file_is_named_and_a_wrong_value_can_be_mended(home):
     async with settings(home, "[agent]\nmax_processes = 'many'\n") as ui:
-        await go(ui, "access", "many")
+        await go(ui, "access")
         await form(ui, "enter")
         await put(ui, "agent.max_processes", "64")
         await back(ui, "ctrl+s")
@@ -160,7 +163,6 @@ async def test_a_broken_file_is_named_and_a_wrong_value_can_be_mended(home):
         await ui.press("slash", *"routes", "enter")
         await ui.sees("laid out wrongly")
         home.configure("[[[")
-        await ui.press("r")
         await ui.sees("config.toml:2")
 
 
@@ -297,7 +299,11 @@ async def test_a_team_its_skills_and_a_schedule_with_a_webhook_are_set_up(home, 
         await ui.click("tidy")
         await choose(ui, "Give it", "work", "reviewer")
         await back(ui)
-        assert workspace(home)["team"] == {"reviewer": {"context": "Be brief.", "skills": ["tidy"]}}
+        assert workspace(home)["team"]["reviewer"] == {
+            "enabled": True,
+            "context": "Be brief.",
+            "skills": ["tidy"],
+        }
 
         await go(ui, "schedules", "old")
         await form(ui, "e")
@@ -317,7 +323,7 @@ async def test_workspaces_are_made_from_a_template_and_from_a_folder(home, tmp_p
         await choose(ui, "log-watch")
         await ui.sees("Runs:")
         await ui.press("ctrl+s")
-        await ui.loses("New workspace")
+        await ui.sees("The log file")
         ui.app.post_message(events.Paste(str(home.user_home)))
         await ui.press("ctrl+s")
         await ui.until(lambda: len(ui.app.screen_stack) == 1)
@@ -329,6 +335,7 @@ async def test_workspaces_are_made_from_a_template_and_from_a_folder(home, tmp_p
         await ui.press("ctrl+s")
         await ui.until(lambda: len(ui.app.screen_stack) == 1)
         assert home.card("own").folder == str(project)
+        assert "Use tabs." in home.call(ShowInstructions("own")).text
         (project / "AGENTS.md").write_text("Use spaces.\n")
         open_settings(ui.app.link, "instructions", "own")
         await ui.sees("waits for your approval")

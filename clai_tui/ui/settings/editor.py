@@ -93,6 +93,7 @@ class Editor:
 
     async def open(self, title: str, intro: str = "", focus: str | None = None) -> bool:
         """Whether it was saved."""
+        self.link.hold_keys()
         if not self.is_new:
             self.table = self.find(await read(self.link, self.file, as_written=True))
             self.shown = await self.without_secrets()
@@ -187,7 +188,7 @@ class Editor:
         after = changed(self.table, changes)
         for path, words in await in_thread(lambda: list(find_mistakes(after, self.sheet.model))):
             if field := self.field_for(dotted(path)):  # other mistakes are for the runtime to judge
-                raise FieldError(field, without_keys(words))
+                raise FieldError(field, without_keys(words).removeprefix(f"{dotted(path)}: "))
         try:
             await self.store(changes, values)
         except FieldError:

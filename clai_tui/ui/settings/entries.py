@@ -89,18 +89,28 @@ class ChoiceField(Widget, can_focus=True):
     """
 
     class Changed(Message):
-        def __init__(self, switch: "ChoiceField") -> None:
+        def __init__(self, field: "ChoiceField") -> None:
             super().__init__()
-            self.switch = switch
+            self._field = field
 
         @property
         def control(self) -> "ChoiceField":
-            return self.switch
+            return self._field
 
     def __init__(self, value: str, choices: Sequence[str], name: str) -> None:
         super().__init__(name=name)
-        self.value = value or choices[0]
-        self._choices = list(dict.fromkeys([*choices, self.value]))
+        self._value = value or choices[0]
+        self._choices = list(dict.fromkeys([*choices, self._value]))
+
+    @property
+    def value(self) -> str:
+        return self._value
+
+    @value.setter
+    def value(self, choice: str) -> None:
+        self._value = choice
+        self.refresh()
+        self.post_message(self.Changed(self))
 
     @property
     def _all_fit(self) -> bool:
@@ -116,7 +126,7 @@ class ChoiceField(Widget, can_focus=True):
         )
 
     def action_turn(self, step: int) -> None:
-        self._take(self._choices[(self._choices.index(self.value) + step) % len(self._choices)])
+        self.value = self._choices[(self._choices.index(self.value) + step) % len(self._choices)]
 
     def on_click(self, event: events.Click) -> None:
         if not self._all_fit:
@@ -125,13 +135,8 @@ class ChoiceField(Widget, can_focus=True):
         end = 0
         for choice in self._choices:
             if event.x < (end := end + cell_len(choice) + 4):
-                self._take(choice)
+                self.value = choice
                 return
-
-    def _take(self, choice: str) -> None:
-        self.value = choice
-        self.refresh()
-        self.post_message(self.Changed(self))
 
 
 class Clickable(Static):

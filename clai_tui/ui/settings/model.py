@@ -25,6 +25,7 @@ OTHER_SERVERS = {
 
 async def connect_model(link: Link) -> bool:
     """True once a default model is set. Closing any step ends it."""
+    link.hold_keys()
     known = await link.call(commands.ListProviders())
     match (await _choose_source(link, known) or "").split(" ", 1):
         case ["known", name] if any(provider.command for provider in known if provider.name == name):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import on
 from textual.binding import BindingType
@@ -15,11 +16,18 @@ from clai_tui.ui.rows import Rows
 from clai_tui.ui.settings.entries import TextField
 from clai_tui.ui.window import Window
 
+_WIDEST_COLUMN = 22
+
 
 class Choice(NamedTuple):
     value: str
     label: str
     note: str = ""
+
+
+def _row(choice: Choice, width: int) -> Text:
+    label = line(choice.label)
+    return Text.assemble(label, " " * (max(width - label.cell_len, 0) + 2), line(choice.note, "muted"))
 
 
 class Picker(Window[str]):
@@ -67,7 +75,8 @@ class Picker(Window[str]):
         found.sort(key=lambda c: (c.label.lower() != typed.lower(), typed.lower() not in c.label.lower()))
         if self._own:  # a word of a note must not stand in for what is being typed
             found = [choice for choice in found if typed.lower() in choice.label.lower()]
-        rows = {c.value: Text.assemble(line(c.label), "  ", line(c.note, "muted")) for c in found}
+        width = min(max((cell_len(c.label) for c in found if c.note), default=0), _WIDEST_COLUMN)
+        rows = {c.value: _row(c, width) for c in found}
         if self._own and typed:
             rows.setdefault(typed, line(f"{self._own} “{typed}”"))
             if self._own_first:

@@ -53,6 +53,7 @@ async def pick_agent(link: Link, more: Sequence[Choice] = ()) -> tuple[str, str]
 
 
 async def pick(link: Link, what: str, workspace: str | None) -> str | None:
+    link.hold_keys()
     match what:
         case "model":
             return await pick_model(link)

@@ -75,6 +75,7 @@ async def remove_schedule(link: Link, workspace: str, name: str) -> None:
 
 
 async def pause_all(link: Link) -> None:
+    link.hold_keys()
     settings = await link.call(commands.GetSettings(SettingsFile("config")))
     pause = not settings.get("schedules_paused")
     words = f"{'Pause' if pause else 'Resume'} every workspace's schedules"

@@ -26,6 +26,8 @@ from clai_tui.ui.window import Window
 
 _TITLES = SECTIONS | WORKSPACE_SECTIONS
 _WIDEST_LABEL = 26
+_POLL_SECONDS = 3
+"""No event tells of a change to the settings."""
 
 
 class SettingsScreen(Window[None]):
@@ -35,8 +37,9 @@ class SettingsScreen(Window[None]):
     SettingsScreen #sections { width: 19; border-right: solid $panel; }
     SettingsScreen #sections > .option-list--option-disabled { color: $primary; }
     SettingsScreen #section { width: 1fr; padding-left: 1; }
+    SettingsScreen #section > Rows { height: auto; max-height: 55%; }
     SettingsScreen #about { padding: 0 1 1 1; max-height: 6; }
-    SettingsScreen #detail { height: 30%; min-height: 5; max-height: 12; padding: 0 1; }
+    SettingsScreen #detail { height: 1fr; padding: 0 1; }
     SettingsScreen #detail { border-top: solid $panel; }
     """
 
@@ -52,6 +55,7 @@ class SettingsScreen(Window[None]):
         self._about, self._detail = Static(id="about"), Static(id="detail")
         self._rows: dict[str, Row] = {}
         self._busy = False
+        self._problem = ""
 
     def contents(self) -> Iterable[Widget]:
         yield Horizontal(self._sections, Vertical(self._about, self._list, self._detail, id="section"))
@@ -60,6 +64,12 @@ class SettingsScreen(Window[None]):
         self._list_sections()
         self._show(self._section)
         self.set_focus(self._list if self._starts_in_rows else self._sections)
+        self.set_interval(_POLL_SECONDS, self._poll)
+
+    def _poll(self) -> None:
+        is_loading = any(worker.node is self for worker in self.workers)
+        if self.is_active and not is_loading and BY_NAME[self._section].polled:
+            self.action_reload()
 
     def _list_sections(self) -> None:
         groups = [(self._workspace, WORKSPACE_SECTIONS)] if self._workspace else []
@@ -78,6 +88,7 @@ class SettingsScreen(Window[None]):
         self.action_reload(row)
 
     def _introduce(self, problem: str = "") -> None:
+        self._problem = problem
         words = passage(problem, "error") if problem else passage(BY_NAME[self._section].about, "muted")
         self._about.update(Text.assemble((_TITLES[self._section], "bold"), "\n", words))
 
@@ -86,12 +97,13 @@ class SettingsScreen(Window[None]):
 
     async def _load(self, row: str | None) -> None:
         try:
-            rows = await BY_NAME[self._section].rows(self._link, self._workspace or "")
-            self._introduce()
+            rows, problem = await BY_NAME[self._section].rows(self._link, self._workspace or ""), ""
         except ClaiError as error:
-            rows = []
-            self._introduce(str(error))
-        self._rows = {row.id: row for row in rows}
+            rows, problem = [], str(error)
+        before, self._rows = self._rows, {row.id: row for row in rows}
+        if problem == self._problem and _looks(before.values()) == _looks(rows):
+            return  # an idle screen repaints nothing
+        self._introduce(problem)
         width = min(max((_label(r).cell_len for r in rows if r.value), default=0), _WIDEST_LABEL)
         self._list.show({row.id: _row_text(row, width) for row in rows})
         if row in self._rows:
@@ -127,6 +139,7 @@ class SettingsScreen(Window[None]):
             try:
                 choices = [Choice(str(n), verb.label) for n, verb in enumerate(verbs)]
                 if chosen := await self.app.push_screen_wait(Picker(title, choices)) if verbs[1:] else "0":
+                    self._link.hold_keys()
                     await verbs[int(chosen)].work()
             finally:
                 self._busy = False
@@ -183,13 +196,17 @@ class SettingsScreen(Window[None]):
         self.app.push_screen(Picker("Find a setting", choices), go)
 
 
+def _looks(rows: Iterable[Row]) -> list[Row]:
+    return [row._replace(verbs=()) for row in rows]
+
+
 def _label(row: Row) -> Text:
     return Text("  " * row.depth) + line(row.label)
 
 
 def _row_text(row: Row, width: int) -> Text:
     if not row.value:
-        return line(row.label, "primary" if row.id.startswith("+") else "")
+        return Text.assemble(line(row.label, "primary" if row.id.startswith("+") else ""))
     label = _label(row)
     label.truncate(width, overflow="ellipsis", pad=True)
     return Text.assemble(label, "  ", row.value)

@@ -41,6 +41,7 @@ class Section(NamedTuple):
     """Is given the workspace, which the fleet's sections ignore."""
     sheets: tuple[Sheet, ...] = ()
     """Of the forms that it opens."""
+    polled: bool = True
 
 
 def adding(label: str, work: Work, detail: str = "") -> Row:

@@ -31,6 +31,7 @@ async def _preview_path(typed: str) -> str:
 
 
 async def new_workspace(link: Link) -> Card | None:
+    link.hold_keys()
     templates = {template.name: template for template in (await link.call(ListTemplates())).workspaces}
     clis = [offer.preset for offer in await link.call(FindCodingClis())]
 
@@ -111,6 +112,7 @@ async def _ask(
 
 
 async def grant_folder(link: Link, workspace: str) -> None:
+    link.hold_keys()
     team = [member.name for member in await link.call(commands.ListAgents(workspace))]
     fields = [
         Field("path", "Folder or file", example="/var/log/nginx", preview=_preview_path),
@@ -130,6 +132,7 @@ async def grant_folder(link: Link, workspace: str) -> None:
 
 
 async def add_teammate(link: Link, workspace: str) -> None:
+    link.hold_keys()
     library = {agent.name: agent.description for agent in await link.call(commands.ListAgents())}
     templates = sorted((await link.call(ListTemplates())).agents, key=lambda agent: agent.name != "reviewer")
     offered = {agent.name: f"Template: {agent.description}" for agent in templates} | library

@@ -174,4 +174,4 @@ NOTIFICATIONS = Section("Where alerts go while you are away.", _targets, (home_s
 API = Section("For scripts, dashboards and webhooks.", _api, (home_sheets.API,))
 SECRETS = Section("Kept in the keyring, or in a file that only you can read.", _secrets)
 MEMORY = Section("How notes are recalled, unless a workspace says otherwise.", _memory, (home_sheets.MEMORY,))
-DOCTOR = Section("A test of this machine and the settings, worst first.", _doctor)
+DOCTOR = Section("A test of this machine and the settings, worst first.", _doctor, polled=False)
