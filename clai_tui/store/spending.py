@@ -24,10 +24,15 @@ class Spending:
         self.db = db
 
     def add(self, day: date, top: Run, model: str, usage: Usage) -> None:
+        self.add_for(day, top.workspace, top.schedule or "", top.unattended, model, usage)
+
+    def add_for(
+        self, day: date, workspace: str, schedule: str, unattended: bool, model: str, usage: Usage
+    ) -> None:
         self.db.execute(
             f"""INSERT INTO spending VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (day, workspace, schedule, model, unattended) DO UPDATE SET {_INCREASES}""",
-            (day.isoformat(), top.workspace, top.schedule or "", model, top.unattended, *astuple(usage)),
+            (day.isoformat(), workspace, schedule, model, unattended, *astuple(usage)),
         )
 
     def total(self, day: date, workspace: str | None = None, unattended: bool | None = None) -> Usage:
