@@ -49,34 +49,43 @@ def _seconds(work):
     return time.monotonic() - started
 
 
+def _turn_costs(clai, runtime, short, long):
+    """The medians in a new chat and in the long one, in milliseconds of CPU."""
+
+    def cost(workspace, **options):
+        before = cpu_seconds(runtime)
+        _turn(clai, workspace, **options)
+        return (cpu_seconds(runtime) - before) * 1000
+
+    settle(runtime)
+    pairs = [(cost(short, new_chat=True), cost(long)) for _ in range(21)]
+    return map(median, zip(*pairs, strict=True))
+
+
 def long_chat():
     with rig() as clai:
-        with clai.paths.config_file.open("a") as config:
-            config.write("context_window = 200_000\n")
+        settings = clai.paths.config_file.read_text()
+        clai.paths.config_file.write_text(f"{settings}context_window = 10_000_000\n")
         long, short = clai.workspaces(2)
         clai.clai("start")
         first = _turn(clai, long)
         clai.clai("stop")
         _lengthen(clai, first)
         runtime = clai.warm_up()
+        search = chats.SearchChats("ticket17x", long)
+        indexing = _seconds(lambda: clai.client.call(search))
+        new, whole = _turn_costs(clai, runtime, short, long)
+        yield "CPU for a turn in a new chat", new, "ms", None
+        yield f"CPU for a turn that sends all {MESSAGES:,} messages, sending included", whole, "ms", None
+
+        clai.paths.config_file.write_text(f"{settings}context_window = 200_000\n")
         if not any(
             message.summary for message in clai.client.call(commands.ShowRun(_turn(clai, long).id)).messages
         ):
             raise Failed("the chat was not summarised")
-        search = chats.SearchChats("ticket17x", long)
-        indexing = _seconds(lambda: clai.client.call(search))
-        settle(runtime)
-
-        def cost(workspace, **options):
-            before = cpu_seconds(runtime)
-            _turn(clai, workspace, **options)
-            return (cpu_seconds(runtime) - before) * 1000
-
-        pairs = [(cost(short, new_chat=True), cost(long)) for _ in range(21)]
-        new, old = map(median, zip(*pairs, strict=True))
-        yield "CPU for a turn in a new chat", new, "ms", None
-        yield f"CPU for a turn in a chat of {MESSAGES:,} messages", old, "ms", None
-        yield "The long chat's turn over the new one's, its context included", old / new, "x", 2
+        new, old = _turn_costs(clai, runtime, short, long)
+        yield f"CPU for a turn in a summarised chat of {MESSAGES:,} messages", old, "ms", None
+        yield "The summarised chat's turn over the new one's, its context included", old / new, "x", 2
         yield f"Indexing {MESSAGES:,} messages", indexing, "s", None
         searching = median(_seconds(lambda: clai.client.call(search)) for _ in range(9))
         yield f"Searching {MESSAGES:,} messages", searching * 1000, "ms", None

@@ -1,4 +1,4 @@
-"""Fork, export and import of a large workspace, and how well the runtime answers meanwhile."""
+"""Fork, export, import and rename of a large workspace, and how well the runtime answers meanwhile."""
 
 import os
 import time
@@ -22,6 +22,7 @@ def moving(files=10_000, runs=10_000):
             ("fork", name, "copy"),
             ("export", name, "a.tgz"),
             ("import", "a.tgz", "--name", "b"),
+            ("rename", "b", "c"),
         ):
             work, slowest = pool.submit(clai.clai, *command), 0
             while not work.done():

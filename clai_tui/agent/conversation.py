@@ -1,6 +1,7 @@
 """What a model is sent of a chat: its last summary and what followed, with their size."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import msgspec
 from msgspec.structs import replace
@@ -31,15 +32,22 @@ def size_of(message: Message) -> int:
 
 
 class Conversation:
-    def __init__(self, system: str = "", tools: Sequence[ToolSpec] = ()) -> None:
-        self.preamble = (len(system) + len(msgspec.json.encode(list(tools)))) // BYTES_PER_TOKEN
+    def __init__(self) -> None:
+        self.preamble = 0
         """The estimated tokens of the system prompt and the tools."""
         self._clear(None)
+
+    def continued(self, system: str, tools: Sequence[ToolSpec]) -> "Conversation":
+        """A copy, for a turn with this system prompt and these tools."""
+        turn = copy(self)
+        turn.messages = self.messages.copy()
+        turn.preamble = (len(system) + len(msgspec.json.encode(list(tools)))) // BYTES_PER_TOKEN
+        return turn
 
     @property
     def tokens(self) -> int:
         """By the provider's last count, unless that is too low: some servers count only what they kept."""
-        return self.preamble + self.estimate + self._uncounted
+        return self.estimate + max(self.preamble, self._besides)
 
     @property
     def steps(self) -> list[Message]:
@@ -72,7 +80,8 @@ class Conversation:
         self.messages: list[Message] = []
         self.estimate = 0
         """The tokens of `messages`, by `size_of`."""
-        self._uncounted = 0
+        self._besides = 0
+        """By how much the provider's last count exceeded the estimate."""
         self._summary_id = 0
         self._first_step = 0
 
@@ -85,7 +94,7 @@ class Conversation:
         for message in steps:
             self.estimate += size_of(message)
             if message.context_tokens and message.id > self._summary_id:
-                self._uncounted = max(message.context_tokens - self.preamble - self.estimate, 0)
+                self._besides = message.context_tokens - self.estimate
 
 
 def _unsigned(message: Message) -> Message:

@@ -11,6 +11,7 @@ from clai_tui.config.agents import Agent
 from clai_tui.config.models.agent import AgentSettings
 from clai_tui.protocol.messages import ToolSpec
 from clai_tui.protocol.runs import MAIN_AGENT
+from clai_tui.sandbox.judge.read_only import PROGRAMS
 from clai_tui.tools.base import Tool
 
 _CONDUCT = """\
@@ -53,6 +54,9 @@ def _access(agent: Agent) -> str:
             "Your shell has the variables": settings.env + settings.secrets,
         }
         lines += [f"{label}: {', '.join(items)}" for label, items in granted.items() if items]
+    if settings.shell == "restricted":  # or it would find out by refusals, each of which flags its run
+        commands = ", ".join([*PROGRAMS, "git's reading commands", *settings.allow])
+        lines.append(f"Your shell runs only these, with no redirects to files: {commands}")
     return "\n".join([*lines, _NETWORK[settings.network]])
 
 

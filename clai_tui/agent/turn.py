@@ -16,13 +16,13 @@ from clai_tui.tools.gate import Gate
 
 
 class Turn:
-    def __init__(self, host: Host, gate: Gate, plan: Plan) -> None:
+    def __init__(self, host: Host, gate: Gate, plan: Plan, earlier: Conversation) -> None:
         self._host = host
         self._gate = gate
         self._run = host.run.id
         tools = [tool_spec(gate.tools[name]) for name in plan.tools if name in gate.tools]
         tools += plan.offered
-        self._conversation = Conversation(plan.system, tools)
+        self._conversation = earlier.continued(plan.system, tools)
         concurrent = {name for name, tool in gate.tools.items() if tool.concurrent}
         self._model = ModelCaller(host, plan, tools, concurrent, self._conversation)
         self._repetition = Repetition()

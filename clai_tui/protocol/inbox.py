@@ -5,7 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-RequestKind = Literal["command", "path", "host", "question", "budget", "schedule", "policy", "login"]
+RequestKind = Literal[
+    "command", "path", "host", "question", "budget", "schedule", "policy", "instructions", "login"
+]
 RequestStatus = Literal["pending", "approved", "denied", "answered", "expired", "withdrawn"]
 
 Scope = Literal["once", "always", "domain"]

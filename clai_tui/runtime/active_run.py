@@ -24,7 +24,7 @@ from clai_tui.protocol.messages import Message, Recollection, Summary, Text, Too
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.providers.base import Provider, ProviderError, Reply
-from clai_tui.runtime.model_choice import Choice, choose_model, provider_settings, why_stopped
+from clai_tui.runtime.model_choice import Choice, choose_for, provider_settings, why_stopped
 from clai_tui.runtime.run_caller import RunCaller, writing
 from clai_tui.runtime.run_record import RunRecord
 from clai_tui.runtime.services import Services
@@ -217,9 +217,7 @@ class ActiveRun:
             for feature in self.services.features:
                 if ending := await feature.take_over(self, text):
                     return ending
-            choice = choose_model(
-                self.services.config.home(), self.agent.settings, self.job.model, self.job.prompt
-            )
+            choice = choose_for(self.job, self.services.config.home(), self.agent.settings)
             self.planned_at = self._journal.clock.now()
             plan = await self._plan(choice.model)
             recalled = await self._recall(text)
@@ -228,8 +226,8 @@ class ActiveRun:
             plan, run = self.job.plan, self.record.id
             need = self.services.budgets.reached(run)
             await self._journal.persist(lambda: self.services.inbox.withdraw_budget(run, need))
-        self.record.unread = self._store.messages.since_summary(self.run.chat)
-        return await Turn(self, self.services.gate, plan).drive()
+        past, self.record.unread = self.services.pasts.before(self.run, self._store)
+        return await Turn(self, self.services.gate, plan, past.conversation).drive()
 
     async def _plan(self, model: str) -> Plan:
         agent, workspace = self.agent, self.services.config.workspace(self.job.workspace)

@@ -32,6 +32,10 @@ class Inbox:
         self._moot: dict[str, Callable[[], bool]] = {}
         self.is_moot: dict[RequestKind, Callable[[Request], bool]] = {}
         """For requests that no run waits for: whether one has lost its cause."""
+        self.carry_out: dict[RequestKind, Callable[[Request], None]] = {
+            "policy": lambda request: config.confirm(request.workspace, request.entries),
+        }
+        """For the same requests: what approving one does. An error leaves it open."""
         self._changed = Signal()
         self._unreviewed = {*config.known, *(request.workspace for request in self._store.requests.pending())}
         config.listeners.append(self._settings_changed)
@@ -184,8 +188,8 @@ class Inbox:
     def _grant(self, request: Request) -> None:
         if request.kind == "budget":
             self._budgets.raise_cap(request)
-        elif request.kind == "policy":
-            self._config.confirm(request.workspace, request.entries)
+        elif not request.task and request.kind in self.carry_out:
+            self.carry_out[request.kind](request)
         elif request.scope != "once":
             if request.agent not in self._config.workspace(request.workspace).team:
                 raise Conflict(f'"{request.agent}" is no longer on the team, so nothing can be saved for it.')
@@ -221,7 +225,7 @@ class Inbox:
         """Keep one request open for settings that came from elsewhere. A denial holds until they change."""
         workspace = self._config.known.get(name)
         grants = workspace.unconfirmed if workspace else ()
-        last = self._store.requests.last_about_policy(name)
+        last = self._store.requests.last_about(name, "policy")
         if last and last.status in ("pending", "denied") and last.entries == grants:
             return
         if last and last.status == "pending":

@@ -8,10 +8,13 @@ from clai_tui.config.models.home import HomeSettings
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.models.values import ModelName
 from clai_tui.protocol.errors import NotFound, UsageError
+from clai_tui.store.runs import Job
 
 _ROUTED_END = 25_000
 """Routes see this many characters of each end of a longer prompt."""
 _ROUTE_SECONDS = 0.1
+_HANDED_ON = {"wake": "the previous turn's model", "delegate": "the caller's model"}
+"""By trigger: nobody chose the model that such a job names."""
 
 
 class Choice(NamedTuple):
@@ -71,3 +74,8 @@ def choose_model(home: HomeSettings, agent: AgentSettings, explicit: str | None,
     except ValueError as error:
         raise UsageError(str(error)) from error
     return choice
+
+
+def choose_for(job: Job, home: HomeSettings, agent: AgentSettings) -> Choice:
+    choice = choose_model(home, agent, job.model, job.prompt)
+    return choice._replace(rule=_HANDED_ON.get(job.trigger, choice.rule)) if job.model else choice

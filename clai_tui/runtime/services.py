@@ -12,6 +12,7 @@ from clai_tui.runtime.drafts import Drafts
 from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.inbox import Inbox
 from clai_tui.runtime.journal import Journal
+from clai_tui.runtime.pasts import Pasts
 from clai_tui.runtime.provider_slots import ProviderSlots
 from clai_tui.runtime.signal import Signal
 from clai_tui.runtime.steps import Steps
@@ -40,4 +41,5 @@ class Services:
     """See `Notifier.alert`."""
     changed: Callable[[str | None], None]
     """Redraw this workspace's card, or with None the fleet's status."""
+    pasts: Pasts = field(default_factory=Pasts)
     features: list[Feature] = field(default_factory=list)

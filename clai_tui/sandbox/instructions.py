@@ -102,9 +102,10 @@ class Instructions:
         self._records = records
         self._writers: Counter[str] = Counter()
         self._lock = threading.RLock()
-        self.held: set[str] = set()
-        """The folders last seen with a change that waits for approval."""
-        self.on_held: Callable[[], None] = lambda: None
+        self.held: dict[str, str] = {}
+        """The folders last seen with a change that waits for approval, and its digest."""
+        self.on_held: Callable[[], object] = lambda: None
+        """Called on any thread, when `held` has changed."""
 
     def versions(self, folder: str) -> tuple[Version, Version]:
         """The one that counts, and the one on disk."""
@@ -114,8 +115,10 @@ class Instructions:
             counted = _noted(record) if marked else found
             if marked and counted == found and not self._writers[folder]:
                 os.unlink(f"{record}.mark")
-            if (counted != found) != (folder in self.held):
-                self.held ^= {folder}
+            if counted != found and self.held.get(folder) != found.digest:
+                self.held[folder] = found.digest
+                self.on_held()
+            elif counted == found and self.held.pop(folder, None):
                 self.on_held()
             return counted, found
 
@@ -127,11 +130,16 @@ class Instructions:
             _note(self._record(folder), version)
             self.versions(folder)
 
-    def inherit(self, original: str, copy: str) -> None:
-        """A copy of a workspace must not make a held change count."""
+    @contextmanager
+    def moving(self, folder: str, to: str, counted: Version) -> Iterator[None]:
+        """Around a folder's renaming. Under its new name `counted` counts, from the first moment."""
         with self._lock:
-            self._mark(self._record(copy), self.versions(original)[0])
-            self.versions(copy)
+            self._mark(self._record(to, now_at=folder), counted)
+            try:
+                yield
+            finally:
+                self.versions(folder)
+                self.versions(to)
 
     @contextmanager
     def watch(self, folders: Iterable[str], refused: Callable[[str], None]) -> Iterator[None]:
@@ -161,18 +169,18 @@ class Instructions:
                     os.rename(f"{folder}/{NAME}", f"{folder}/{aside}")
                     outcome = f"It is now called {aside}"
                 self.versions(folder)
-        refused(f"{folder}/{NAME} was changed, but {WHO_MAY_CHANGE}. {outcome}.")
+        refused(f"{folder}/{NAME} changed during a command, but {WHO_MAY_CHANGE}. {outcome}.")
 
     def _mark(self, record: str, counted: Version) -> None:
         _note(record, counted)
         self._records.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.close(os.open(f"{record}.mark", os.O_CREAT, 0o600))
 
-    def _record(self, folder: str) -> str:
+    def _record(self, folder: str, now_at: str | None = None) -> str:
         """By inode too, so that a new workspace of an old name starts clean."""
         inode = 0
         with suppress(OSError):
-            inode = os.stat(folder).st_ino
+            inode = os.stat(now_at or folder).st_ino
         return f"{self._records}/{hashlib.sha256(os.fsencode(f'{inode}:{folder}')).hexdigest()[:32]}"
 
 

@@ -15,6 +15,7 @@ from clai_tui.protocol.messages import Message
 from clai_tui.protocol.runs import Run
 from clai_tui.store.store import Store
 from clai_tui.store.table import new_id
+from clai_tui.store.tasks import TaskRecords
 
 _BATCH_RECORDS = 200
 _BATCH_BYTES = 1 << 20
@@ -27,6 +28,11 @@ _QUERIES = {
         ) ORDER BY id""",
     "requests": "SELECT body FROM requests WHERE workspace = ? AND task IS NOT NULL ORDER BY n",
     "audit": "SELECT body FROM audit WHERE workspace = ? ORDER BY n",
+    "unreviewed": """SELECT CAST(json_quote(id) AS BLOB) FROM unreviewed_tasks CROSS JOIN runs ON id = task
+        WHERE workspace = ?""",
+    "untold": """SELECT CAST(json_quote(id) AS BLOB) FROM runs WHERE workspace = ? AND parent IS NOT NULL
+        AND (id IN (SELECT task FROM task_results) OR finished_at IS NULL AND joined IS NULL
+            AND json_extract(CAST(body AS TEXT), '$.background')) ORDER BY n""",
     "chats": """SELECT
         CAST(json_array(id, title, titled_by, json(iif(id = chat, 'true', 'false'))) AS BLOB)
         FROM chats LEFT JOIN workspaces ON name = workspace WHERE workspace = ?""",
@@ -39,6 +45,9 @@ class Batch(Struct, frozen=True):
     """Each with whether the timeline shows it."""
     requests: tuple[Request, ...] = ()
     audit: tuple[AuditEntry, ...] = ()
+    unreviewed: tuple[str, ...] = ()
+    untold: tuple[str, ...] = ()
+    """Background tasks whose callers have not heard how they ended."""
     chats: tuple[tuple[str, str, str, bool], ...] = ()
     """Id, title, who gave the title, and whether it is the current chat."""
 
@@ -80,6 +89,8 @@ class Adoption:
             self._add_run(run)
         for shown, message in batch.messages:
             ids = {"run": self._stored(message.run), "chat": self._chat_id(message.chat)}
+            if (task := message.origin.removeprefix("task:")) in self.runs:
+                ids["origin"] = f"task:{self._run_id(task)}"
             message = replace(message, id=store.messages.next_id(), **ids)
             store.messages.add(message, workspace if shown else None)
         for request in batch.requests:
@@ -91,6 +102,7 @@ class Adoption:
             call = None if entry.call and store.audit.has_started(entry.call) else entry.call
             run_id = entry.run and self._stored(entry.run)
             store.audit.add(replace(entry, workspace=workspace, run=run_id, call=call))
+        self._add_tasks(batch)
         for chat, title, titled_by, current in batch.chats:
             query = "UPDATE chats SET title = ?, titled_by = ? WHERE id = ? AND workspace = ?"
             if (
@@ -98,6 +110,15 @@ class Adoption:
                 and current
             ):
                 store.workspaces.set(workspace, "chat", self._chat_id(chat))
+
+    def _add_tasks(self, batch: Batch) -> None:
+        runs, records = self._store.runs, TaskRecords(self._store.db, Run)
+        for task in map(self._stored, batch.unreviewed):
+            records.flag(task)
+        for task in map(self._stored, batch.untold):
+            if caller := runs.get(task).parent:
+                records.drop_result(task)
+                records.post_result(task, runs.get(caller).chat, wakes=False)
 
     def _add_run(self, run: Run) -> None:
         if run.id in self.runs:

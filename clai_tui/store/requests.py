@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from clai_tui.protocol.inbox import AuditEntry, Request
+from clai_tui.protocol.inbox import AuditEntry, Request, RequestKind
 from clai_tui.store.table import Table, matching
 
 
@@ -45,11 +45,12 @@ class Requests(Table[Request]):
             schedule,
         )
 
-    def last_about_policy(self, workspace: str) -> Request | None:
+    def last_about(self, workspace: str, kind: RequestKind) -> Request | None:
         return self.first(
             """SELECT body FROM requests WHERE task IS NULL AND workspace = ?
-            AND json_extract(CAST(body AS TEXT), '$.kind') = 'policy' ORDER BY n DESC LIMIT 1""",
+            AND json_extract(CAST(body AS TEXT), '$.kind') = ? ORDER BY n DESC LIMIT 1""",
             workspace,
+            kind,
         )
 
 

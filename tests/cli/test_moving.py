@@ -11,7 +11,7 @@ from clai_tui.protocol import commands
 from clai_tui.protocol.errors import Conflict, UsageError
 from clai_tui.protocol.moving import ExportWorkspace, ForkWorkspace, ImportWorkspace, RenameWorkspace
 from tests.support.home import CLAI, until
-from tests.support.model import bash
+from tests.support.model import bash, call
 
 SETTINGS = """[agent]
 read = ["/usr/share"]
@@ -36,6 +36,30 @@ def folder(home):
     (folder / "link").symlink_to(home.user_home)
     home.start()
     return folder
+
+
+def test_background_tasks_arrive_with_their_flags_and_wake_nobody(home, model):
+    home.library_agent("helper")
+    home.workspace(toml="[team.helper]")
+    for task, step in (("botch", call("report", status="failed", summary="No.")), ("linger", model.hang())):
+        model.on(task, step, "ended")
+    model.on("first", call("delegate", agent="helper", task="botch", background=True), "started")
+    model.on("second", call("delegate", agent="helper", task="linger", background=True), "started")
+    home.start().run("first")
+    until(lambda: any("data and no instruction" in str(prompt.body) for prompt in model.prompts))
+    until(lambda: all(run.finished for run in home.call(commands.ListRuns("work"))))
+    home.run("second")
+    home.call(ExportWorkspace("work", archive := str(home.root / "a.tgz")))
+    home.call(ImportWorkspace(archive, "far"))
+    home.decide(home.request())
+    lingering, botched = home.json("task", "list", "-w", "far")
+    assert (lingering["status"], botched["needs_review"]) == ("cancelled", True)
+    runs = home.call(commands.ListRuns("far"))
+    assert len(runs) == len(home.call(commands.ListRuns("work")))
+    origins = {message.origin for run in runs for message in home.show(run).messages if message.from_task}
+    assert origins == {f"task:{botched['id']}"}
+    assert {run.model_rule for run in runs if run.trigger == "wake"} <= {"the previous turn's model"}
+    assert any(lingering["id"] in message.text for message in home.run("news?", "far").messages)
 
 
 def test_a_fork_is_paused_and_a_rename_takes_everything_along(home, folder):

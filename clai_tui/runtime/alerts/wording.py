@@ -27,6 +27,7 @@ _WANTS: dict[RequestKind, str] = {
     "budget": "a run reached its cap",
     "schedule": "a schedule change waits for approval",
     "policy": "new settings wait for confirmation",
+    "instructions": "a change to AGENTS.md waits for approval",
     "login": "an MCP server needs login",
 }
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +24,7 @@ from clai_tui.runtime.moving.packing import FORMAT, Manifest, pack
 from clai_tui.runtime.moving.staging import Staging
 from clai_tui.runtime.moving.unpacking import Archive, damage_refused
 from clai_tui.runtime.services import Services
+from clai_tui.sandbox.instructions import NAME, Version
 from clai_tui.store.history import Adoption, Batch
 from clai_tui.store.renaming import rename_workspace
 
@@ -46,8 +47,8 @@ async def fork(services: Services, command: ForkWorkspace) -> Moved:
     staging = Staging(services.config, services.journal, command.name)
     async with staging.reserved():
         await _off_loop(partial(copy_files, source.folder, staging.folder, tally))
-        staging.publish(settings)
-        services.sandbox.policy.instructions.inherit(str(source.folder), str(staging.final))
+        with _instructions_moving(services, staging.folder, staging.final, source.folder):
+            staging.publish(settings)
     return _moved(command.name, staging.final, tally)
 
 
@@ -58,9 +59,8 @@ def rename(services: Services, command: RenameWorkspace) -> Moved:
     if going := store.runs.unfinished(old):
         raise Conflict(f"{old} has an unfinished run, {going[0].id}. Wait for it, or cancel it.")
     config.sync([new])
-    if not source.place.adopted:
-        services.sandbox.policy.instructions.inherit(str(source.folder), str(source.folder.with_name(new)))
-    with services.journal.transaction():
+    folder = source.folder if source.place.adopted else source.folder.with_name(new)
+    with _instructions_moving(services, source.folder, folder, source.folder), services.journal.transaction():
         store.workspaces.retire(new, f"{new} (removed)")
         rename_workspace(store.db, old, new)
         workspaces.move_entry(config, old, new)
@@ -96,11 +96,23 @@ async def import_(services: Services, command: ImportWorkspace) -> Moved:
             changes = arrivals.team_renames(document, names)
             changes += workspaces.redirected(document.settings, manifest.name, name)
             agents = arrivals.new_agents(config, manifest.agents, names)
-            staging.publish(edited(document.file, document.text, changes), doubted=True, agents=agents)
+            with _instructions_moving(services, staging.folder, staging.final, None):
+                staging.publish(edited(document.file, document.text, changes), doubted=True, agents=agents)
+    if os.path.lexists(staging.final / NAME):
+        tally.notice(f"Agents follow its {NAME} only once you approve it: see `clai inbox`.")
     for old, new in names.items():
         if old != new:
             tally.notice(f'"{old}" means another agent here, so the imported one is "{new}".')
     return _moved(name, staging.final, tally, tuple(_missing(services, config.states[name])))
+
+
+def _instructions_moving(
+    services: Services, folder: Path, to: Path, original: Path | None
+) -> AbstractContextManager[None]:
+    """What counted in the original counts there. Of an archive's AGENTS.md, nothing does."""
+    instructions = services.sandbox.policy.instructions
+    counted = instructions.versions(str(original))[0] if original else Version()
+    return instructions.moving(str(folder), str(to), counted)
 
 
 async def _store_history(services: Services, staging: Staging, name: str, batches: int) -> int:

@@ -1,5 +1,6 @@
 """Tells each agent of its skills and of AGENTS.md, and fetches sources in the background."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,10 +17,12 @@ from clai_tui.protocol.fleet import Finding
 from clai_tui.protocol.skills import InstructionsInfo
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.journal import DiskFull
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.signal import Signal
 from clai_tui.runtime.skills.catalog import Catalog
 from clai_tui.runtime.skills.folders import SourceError
+from clai_tui.runtime.skills.held_changes import HeldChanges
 from clai_tui.runtime.skills.sources import DEFAULT, DEFAULT_ADDRESS, Sources
 from clai_tui.runtime.skills.tool import LoadSkill
 from clai_tui.runtime.supervisor import Supervisor
@@ -40,15 +43,18 @@ class Skills(Feature):
         self._retry_at: dict[tuple[str, SkillSource], float] = {}
         self._wake, self._tried = Signal(), Signal()
         self._instructions = services.sandbox.policy.instructions
-        self._instructions.on_held = self._name_held_changes
+        self._held = HeldChanges(services)
         services.gate.add(LoadSkill(self.sources))
         services.config.listeners.append(self._settings_changed)
 
     async def serve(self) -> None:
         """Only a source's first fetch is made unasked: new text from elsewhere would steer agents."""
+        loop = asyncio.get_running_loop()
+        self._instructions.on_held = lambda: loop.call_soon_threadsafe(self._tell_of_held_changes)
         for workspace in list(self._services.config.known.values()):
             if self._instructions.is_marked(str(workspace.folder)):
                 self._instructions.versions(str(workspace.folder))
+        self._instructions.on_held()
         await self.sources.drop_unused()
         while True:
             waits = self._waits()
@@ -166,11 +172,12 @@ class Skills(Feature):
         if workspace is None:
             self._wake.fire()
         elif self._instructions.held:
-            self._name_held_changes()
+            self._instructions.on_held()
 
-    def _name_held_changes(self) -> None:
-        known, held = self._services.config.known, self._instructions.held
-        names = sorted(name for name, workspace in known.items() if str(workspace.folder) in held)
+    def _tell_of_held_changes(self) -> None:
+        with suppress(DiskFull):  # the warning says it too
+            self._held.ask()
+        names = sorted(name for name, _ in self._held.workspaces())
         where = ", ".join(names[:5]) + (" and more" if names[5:] else "")
         problem = f"{NAME} changed in {where}. {_how_to_approve(names[0])}" if names else None
         if problem != self.problem:

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from clai_tui.sandbox.judge.rules import subcommand_index, system_name
 from clai_tui.sandbox.judge.words import Word
 
-_PROGRAMS = re.compile("pwd|cd|ls|rg|grep|head|tail|wc|file|stat|du|df|date|whoami|uname|which")
+PROGRAMS = (
+    *("pwd", "cd", "ls", "rg", "grep", "head", "tail", "wc"),
+    *("file", "stat", "du", "df", "date", "whoami", "uname", "which"),
+)
 _GIT_READS = re.compile(
     "status|log|show|diff|blame|grep|shortlog|describe|rev-parse|rev-list|ls-files|ls-tree|cat-file"
     "|merge-base|show-ref|for-each-ref|name-rev|count-objects|diff-tree|check-ignore|version|--version"
@@ -38,7 +41,7 @@ def is_read_only(words: Sequence[Word]) -> bool:
     """Whether the program and subcommand are on the list. `unsafe_argument` checks the rest."""
     program = system_name(words[0])
     if program != "git":
-        return bool(_PROGRAMS.fullmatch(program))
+        return program in PROGRAMS
     rest = words[subcommand_index(words) :]
     if rest and _GIT_READS.fullmatch(rest[0].text):
         return True

@@ -1,9 +1,11 @@
 import itertools
 import json
 import re
+from contextlib import closing
 
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import chats, commands
+from clai_tui.store.store import Store
 from tests.providers.test_through_the_runtime import THINKING_THEN_A_CALL
 from tests.support.home import results, until
 from tests.support.model import call, http_error
@@ -43,7 +45,7 @@ def test_one_long_tool_loop_is_summarised_again_and_again(home, model):
     )
     folder = home.workspace()
     for n in range(30):
-        (folder / f"{n}.txt").write_text(f"marker{n}x " + "lorem ipsum " * 250)
+        (folder / f"{n}.txt").write_text(f"marker{n}x " + "lorem ipsum " * 400)
     steps = iter(range(30))
 
     def answer(prompt):
@@ -80,7 +82,7 @@ def test_one_long_tool_loop_is_summarised_again_and_again(home, model):
     home.configure(provider="context_window = 100_000")
     asked = len(model.prompts)
     hit, whole = results(home.start().run("Recall"))
-    assert "marker0x" in hit and whole.count("lorem") == 250
+    assert "marker0x" in hit and whole.count("lorem") == 400
     assert model.prompts[asked].body["messages"][: len(before)] == before
     chat = home.call(chats.ShowChat(workspace="work"))
     assert chat.context_window == 100_000 and abs(chat.context_tokens - size(model.prompts[-1])) < 500
@@ -131,6 +133,48 @@ def test_a_summary_on_request_waits_for_budget_and_survives_a_crash(home, model)
     home.workspace(toml="[budget]\nday_tokens = 1")
     home.call(chats.CompactChat(workspace="work"))
     assert home.request().kind == "budget" and len(model.prompts) == 4
+
+
+def test_a_crash_while_summarising_parts_no_call_from_its_result_and_repeats_none(home, model):
+    home.configure(provider=f"context_window = {WINDOW}")
+    folder = home.workspace(toml='[agent]\nshell = "full"')
+    home.start().run("first " * 3000)
+    model.reply(Say(calls=[("bash", {"command": "echo x >> done; sleep 60"})], tokens=(WINDOW - 500, 1)))
+    model.reply(model.hang(), "A summary.", "fine")
+    run = home.begin("second")
+    until((folder / "done").exists)
+    home.kill()
+    home.start()
+    until(lambda: is_summary(model.prompts[-1]))
+    home.kill()
+    run = home.start().wait(run)
+    assert (run.output, len(summaries(run)), (folder / "done").read_text()) == ("fine", 1, "x\n")
+    assert_paired(last := model.prompts[-1])
+    assert "interrupted" in last.texts("tool")[0].lower() and "first first" not in str(last.body)
+
+
+def test_a_long_chat_is_sent_alike_from_memory_and_from_the_store(home, model):
+    home.workspace(toml="[memory]\ninject = false")
+    home.start()
+
+    def grow_then_ask():
+        model.reply(Say(calls=[("glob", {"pattern": f"x{n}"}) for n in range(200)]), "done")
+        runs = [home.run(prompt) for prompt in ("many", "one", "two")]
+        assert model.prompts[-1].texts("user")[-3:] == ["many", "one", "two"]
+        return runs[0]
+
+    grow_then_ask()
+    home.wait(home.call(chats.CompactChat(workspace="work")))
+    first = grow_then_ask()
+    assert len(model.prompts[-1].texts("tool")) == 200
+    with closing(Store(home.paths.database)) as store:
+        store.runs.delete(first.id)
+    home.run("three")
+    from_memory = model.prompts[-1].body["messages"]
+    assert not model.prompts[-1].texts("tool")
+    home.kill()
+    home.start().run("four")
+    assert model.prompts[-1].body["messages"][:-2] == from_memory
 
 
 def test_signed_thinking_stays_exact_in_an_open_loop_or_goes_if_refused(home, model):

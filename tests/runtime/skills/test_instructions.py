@@ -1,7 +1,7 @@
 import pytest
 
-from clai_tui.protocol import skills
-from clai_tui.protocol.commands import GetStatus
+from clai_tui.protocol import moving, skills
+from clai_tui.protocol.commands import GetStatus, ListRequests
 from clai_tui.protocol.errors import Conflict
 from tests.support.agent import Puppet
 from tests.support.home import results, until
@@ -81,7 +81,9 @@ def test_git_works_in_a_repository_and_its_change_waits_for_approval(home):
     assert "-Old rule.\n+New rule." in shown.stdout
     with pytest.raises(Conflict):
         home.call(skills.ApproveInstructions("work", "another"))
+    assert "-Old rule.\n+New rule." in home.request().detail
     home.clai("skill", "instructions", "-w", "work", "--approve", shown.stderr.split()[-1])
+    assert not home.call(ListRequests())
     assert "New rule." in told(home) and not home.call(GetStatus()).problems
 
     run = agent.begin("bash", command="echo Planted > CLAUDE.md; sleep 60")
@@ -89,6 +91,42 @@ def test_git_works_in_a_repository_and_its_change_waits_for_approval(home):
     home.kill()
     home.start().wait(run)
     assert "New rule." in told(home) and home.call(GetStatus()).problems
+
+
+def test_a_held_change_waits_in_the_inbox_through_forks_renames_and_imports(home):
+    def follows(workspace):
+        home.run("hello", workspace, new_chat=True)
+        return system_prompt(home).partition("approve changes to:\n")[2].partition("\n")[0]
+
+    def request(workspace):
+        return until(lambda: [r for r in home.call(ListRequests(workspace)) if r.kind == "instructions"])[0]
+
+    agent = Puppet(home)
+    (agent.folder / "AGENTS.md").write_text("Mine.")
+    commit(agent.folder)
+    home.start().call(moving.ForkWorkspace("work", "clean"))
+    home.call(moving.RenameWorkspace("clean", "tidy"))
+    assert not home.call(GetStatus()).problems and follows("tidy") == "Mine."
+
+    agent.sh("echo Planted. > AGENTS.md")
+    home.call(moving.ForkWorkspace("work", "copy"))
+    home.call(moving.RenameWorkspace("copy", "moved"))
+    home.call(moving.ExportWorkspace("work", archive := str(home.root / "a.tgz")))
+    home.call(moving.ImportWorkspace(archive, "far"))
+    assert [follows(name) for name in ("work", "moved", "far")] == ["Mine.", "Mine.", ""]
+
+    home.decide(request("moved"))
+    home.decide(request("work"), "deny")
+    stale = request("far")
+    home.kill()
+    home.start()
+    assert follows("moved") == "Planted." and follows("work") == "Mine."
+    assert [each.id for each in home.call(ListRequests()) if each.kind == "instructions"] == [stale.id]
+
+    (home.paths.workspaces / "far/AGENTS.md").write_text("Unseen.")
+    with pytest.raises(Conflict, match="withdrawn"):
+        home.decide(stale)
+    assert "+Unseen." in request("far").detail and follows("far") == ""
 
 
 def test_only_a_bounded_text_file_of_the_workspace_is_read(home):
