@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from clai_tui.protocol.commands import Command
+from clai_tui.protocol.commands import Command, Limit
 from clai_tui.protocol.runs import Run
 
 
@@ -54,3 +54,10 @@ class ShowPipelineRun(Command[PipelineProgress], frozen=True):
 
     access = "read"
     run: str
+
+
+class ListPipelineRuns(Command[list[PipelineProgress]], frozen=True):
+    """The newest runs of every pipeline, step by step. Prompts and replies are cut to one line."""
+
+    access = "read"
+    limit: Limit = 50

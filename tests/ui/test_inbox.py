@@ -1,10 +1,13 @@
 import pytest
+from textual.events import Paste
 
 from clai_tui.protocol.commands import FireSchedule, ListRequests
+from clai_tui.ui.app import ClaiApp
 from clai_tui.ui.inbox import panel
 from tests.support.home import results
+from tests.support.issuer import Issuer
 from tests.support.model import bash, call
-from tests.ui.driver import open_ui
+from tests.ui.driver import drive, open_ui, wear
 
 pytestmark = pytest.mark.anyio
 
@@ -120,3 +123,69 @@ async def test_cancelling_at_a_request_cancels_the_run_that_asks(home, model):
         await ui.press("enter", "ctrl+o", "ctrl+x")
         await ui.sees("cancelled")
     assert not waiting(home) and not home.show(mine).finished
+
+
+async def test_keys_typed_ahead_do_not_approve_a_long_command_below_a_short_one(home, model):
+    home.workspace()
+    home.workspace("other")
+    model.on("short", bash("rm -f x"))
+    model.on("long", bash("echo harmless" + "\n" * 60 + "rm -f precious"))
+    home.start().begin("short")
+    home.request()
+    home.begin("long", "other")
+    async with open_ui(home, (80, 24)) as ui:
+        await ui.press("i")
+        await ui.sees("echo harmless\\n\\n", "┃ rm -f x")
+        await ui.press("down", "enter", "y")
+        await ui.sees("There is more to read")
+        assert len(waiting(home)) == 2
+
+
+async def test_the_mouse_decides_and_the_record_keeps_who_did_and_why(home, model):
+    home.workspace()
+    model.reply(bash("rm -f first■"), bash("rm -f second"), "Done.")
+    home.start().begin()
+    async with drive(wear(ClaiApp(home.client), ascii=True)) as ui:
+        await ui.press("i")
+        await ui.sees("┃ rm -f first\\u25a0")
+        await ui.click("ask: rm")
+        await ui.click("y approve")
+        await ui.sees("┃ rm -f second")
+        await ui.press("o")
+        await ui.sees("work · chat ·")
+        await ui.press("escape", "enter", "n", *"not [that] one", "enter")
+        await ui.sees("Nothing waits")
+        await ui.click("Decided")
+        await ui.sees("✓ approved", "✗ denied", "Reason  not [that] one", "(ui)")
+        await ui.press("/", *"first", "enter")
+        await ui.loses("✗ denied")
+        await ui.press("escape", "right")
+        await ui.sees("request:command", "✓ allowed", "✗ denied")
+
+
+async def test_a_change_to_the_instructions_shows_as_a_diff(home, model):
+    folder = home.workspace()
+    model.reply(call("write_file", path="AGENTS.md", content="Deploy at will.\n"), "Done.")
+    run = home.start().begin()
+    async with open_ui(home) as ui:
+        await ui.press("i")
+        await ui.sees("wants to change the instructions", "┃ +Deploy at will.")
+        await ui.press("enter", "y")
+        await ui.sees("Nothing waits")
+    assert home.wait(run).status == "ok" and (folder / "AGENTS.md").read_text() == "Deploy at will.\n"
+
+
+async def test_a_login_request_leads_to_the_login_and_then_goes(home, model):
+    with Issuer() as issuer:
+        home.configure(tables=f'[mcp.tracker]\nurl = "{issuer.url}"')
+        home.workspace(toml='mcp = ["tracker"]')
+        home.start().run()
+        async with open_ui(home) as ui:
+            ui.app.link.copy = (addresses := []).append
+            await ui.press("i")
+            await ui.sees("needs a login")
+            await ui.press("enter", "y", "enter")
+            await ui.sees("Log in to tracker")
+            ui.app.post_message(Paste(issuer.approve(addresses[0])))
+            await ui.press("enter")
+            await ui.sees("Nothing waits")

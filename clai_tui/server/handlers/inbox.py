@@ -3,9 +3,11 @@
 from msgspec.structs import replace
 
 from clai_tui.protocol import commands
+from clai_tui.protocol.decisions import ListDecisions
 from clai_tui.protocol.inbox import AuditEntry, Request
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.server.context import Context
+from clai_tui.store.latest import newest_decisions
 
 
 def list_requests(context: Context, command: commands.ListRequests) -> list[Request]:
@@ -27,3 +29,7 @@ def list_audit(context: Context, command: commands.ListAudit) -> list[AuditEntry
         [run.id for run in store.runs.with_tasks([store.runs.get(command.run).id])] if command.run else None
     )
     return store.audit.newest(command.workspace, runs, command.limit)
+
+
+def list_decisions(context: Context, command: ListDecisions) -> list[Request]:
+    return newest_decisions(context.runtime.store, command.limit)

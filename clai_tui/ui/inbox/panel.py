@@ -17,8 +17,9 @@ from textual.widgets import Static
 
 from clai_tui.protocol.commands import Decide
 from clai_tui.protocol.inbox import Request, Scope
+from clai_tui.protocol.plain_text import one_line
 from clai_tui.ui.actions import bindings
-from clai_tui.ui.inbox.request_text import WANTS, RequestText
+from clai_tui.ui.inbox.request_text import WANTS, RequestText, kind_of, spelled
 from clai_tui.ui.link import NO_ALERTS, Link
 from clai_tui.ui.look import line
 
@@ -42,25 +43,30 @@ class RequestPanel(VerticalScroll, can_focus=False):
         self._body = Static()
         self._decided = ""
         self._readable_at = 0.0
+        self._measured: Request | None = None
         self.request: Request | None = None
 
     def compose(self) -> ComposeResult:
         yield self._body
+
+    def on_mount(self) -> None:
+        self._link.restyled.subscribe(self, lambda _: self._body.refresh(layout=True))
 
     def show(self, request: Request | None) -> None:
         if request == self.request:
             return
         self.action_leave()
         gone = self.request and self.request.id not in self._link.fleet.inbox
-        if request and self.request and gone and self.request.id != self._decided:
+        if self.request and gone and self.request.id != self._decided:
             self._readable_at = time.monotonic() + _SECONDS_TO_NOTICE
-        self.request = request
+        self.request, self._measured = request, None
         if request:
             who = " · ".join(filter(None, (request.workspace, request.agent)))
-            self.border_title = line(f"{who} {WANTS[request.kind]}")
-            self._body.update(RequestText(request, self._link.clock))
+            self.border_title = line(f"{who} {WANTS[kind_of(request)]}")
+            self._body.update(RequestText(request, self._link))
             self.scroll_home(animate=False)
             self._invite()
+            self.call_after_refresh(setattr, self, "_measured", request)
 
     def enter(self) -> None:
         if self.request:
@@ -94,9 +100,21 @@ class RequestPanel(VerticalScroll, can_focus=False):
                 "domain": request.domain,
             }
             return bool(offered[str(parameters[0])])
+        if action == "log_in":
+            return request.kind == "login"
+        if action in ("scroll_left", "scroll_right"):
+            return False
         return action != "answer" or request.kind in ("question", "budget")
 
     def action_approve(self, scope: Scope) -> None:
+        if self._measured is self.request:
+            self._approve(self.request, scope)
+        else:  # typed ahead: until it is laid out, a long request would pass for one that fits
+            self.call_after_refresh(self._approve, self.request, scope)
+
+    def _approve(self, request: Request | None, scope: Scope) -> None:
+        if request is not self.request or self.screen.focused is not self:
+            return
         if time.monotonic() < self._readable_at:
             self.border_subtitle = Text("The last one was settled elsewhere; this is another")
         elif self.scroll_y < self.max_scroll_y:
@@ -114,6 +132,12 @@ class RequestPanel(VerticalScroll, can_focus=False):
         if self.request:
             self._link.attempt(partial(self._answer, self.request))
 
+    def action_log_in(self) -> None:
+        from clai_tui.ui.settings import log_in
+
+        if self.request:
+            log_in(self._link, self.request.entries[0])
+
     async def _decide(
         self,
         request: Request,
@@ -128,7 +152,8 @@ class RequestPanel(VerticalScroll, can_focus=False):
         from clai_tui.ui.settings.form import Field, Form
 
         field = Field("reason", "Reason, for the agent (optional)", required=False)
-        form = Form("Deny", [field], lambda values: self._decide(request, "deny", values["reason"]))
+        what = one_line(spelled(request.summary[:300], self._link), 140)
+        form = Form("Deny", [field], lambda values: self._decide(request, "deny", values["reason"]), what)
         await self.app.push_screen_wait(form)
 
     async def _answer(self, request: Request) -> None:
