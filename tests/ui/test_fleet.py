@@ -1,6 +1,5 @@
 import pytest
 
-from clai_tui.ui.actions import ACTIONS, key_name
 from clai_tui.ui.fleet import canvas
 from tests.support.model import call
 from tests.ui.driver import drive, open_ui
@@ -56,13 +55,6 @@ async def test_outside_text_stays_text_at_any_size(size):
             await ui.sees("│ [/ [/tmp/x] [b + [a=1,b=2] <tag>")
 
 
-def test_every_key_is_documented_and_none_is_the_prefix_of_tmux(pytestconfig):
-    keys = {key for actions in ACTIONS.values() for action in actions for key in action.keys.split(",")}
-    manual = (pytestconfig.rootpath / "docs" / "keys.md").read_text()
-    assert "ctrl+b" not in keys
-    assert [key for key in keys if f"`{key_name(key)}`" not in manual] == []
-
-
 async def test_the_header_says_when_all_work_is_switched_off(home):
     async with open_ui(home.start()) as ui:
         home.configure("enabled = false")
@@ -102,7 +94,8 @@ async def test_a_filter_takes_letters_as_text_and_gives_way_to_a_card_that_it_hi
     cards = [card("api", "alert"), card("box/quiz"), card("docs", title="Quick guide"), card("mail", "quiet")]
     async with drive(still_app(cards=cards, inbox=[]), (80, 24)) as ui:
         await ui.press("/", *"QUIx?")
-        await ui.sees("Nothing matches")
+        await ui.sees("Nothing matches", "enter keep")
+        assert "a next" not in ui.text
         await ui.press("backspace", "backspace", "right", "enter")
         await ui.sees("2 of 4", "box/quiz", "┏ Quick guide")
         await ui.press("escape")

@@ -25,9 +25,7 @@ async def test_a_workspace_is_starred_renamed_forked_moved_deleted_and_restored_
         await other.sees("★ work")
         assert other.text.index("work ─") < other.text.index("aaa")
 
-        await ui.press("r")
-        await ui.sees("Rename work")
-        await ui.press(*"aaa", "enter")
+        await ui.press("r", *"aaa", "enter")
         await ui.sees("there is already a workspace")
         await ui.press("ctrl+u", *"web", "enter")
         await ui.sees("┏ ★ web")

@@ -82,6 +82,6 @@ def test_screen(snap_compare, scene):
 
 
 def test_calm_fleet(snap_compare, monkeypatch):
-    monkeypatch.setitem(REPLIES, overview.GetAbsence, replace(ABSENCE, outcomes={}))
+    monkeypatch.setitem(REPLIES, overview.GetAbsence, replace(ABSENCE, outcomes={}, spent=Usage()))
     app = still_app(cards=CARDS[3:], inbox=[])
     assert snap_compare(app, terminal_size=SMALL, run_before=play([("", "nothing needs you")]))

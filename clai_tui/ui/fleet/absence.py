@@ -77,8 +77,8 @@ class AbsenceLine(Static):
         with suppress(ClaiError):  # the header says that the runtime is gone
             async with self._in_order:
                 absence = await self._link.call(GetAbsence())
-            same = self._shown and absence and self._shown.since == absence.since
-            self._show(absence if absence and absence.outcomes and (first or absence.long or same) else None)
+            was_away = first or absence.long or (self._shown and self._shown.since == absence.since)
+            self._show(absence if was_away and (absence.outcomes or absence.spent.tokens) else None)
 
     def _acted(self) -> None:
         now, returned = time.monotonic(), self._away

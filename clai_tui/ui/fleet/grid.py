@@ -134,10 +134,12 @@ class FleetGrid(Canvas, can_focus=True):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in _WHILE_TYPING:
             return self._typing
-        if action in _NEED_A_CARD:
-            return self.selected is not None and not self._typing
         if action == "clear_filter":
             return self._bar is not None
+        if self._typing:
+            return action in ("move", "page", "jump")
+        if action in _NEED_A_CARD:
+            return self.selected is not None
         if action == "next_flagged":
             return self._any_flagged
         return action not in ("filter", "toggle_table") or bool(self._link.fleet.cards)
