@@ -1,5 +1,6 @@
 """The application: its theme, its link to the runtime, and its life in a terminal."""
 
+import gc
 import os
 import select
 import signal
@@ -9,6 +10,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+import textual.screen
 from textual import _xterm_parser, events
 from textual.app import App
 from textual.filter import LineFilter
@@ -155,18 +157,26 @@ class ClaiApp(App[None]):
 
 def run_ui(paths: Paths, banner: str | None = None) -> None:
     threading.Thread(target=_exit_with_terminal, daemon=True).start()
-    # Under kitty's protocol an input method's phrase is one sequence, and Textual gives up after 32 bytes.
-    _xterm_parser._MAX_SEQUENCE_SEARCH_THRESHOLD = _LONGEST_KEY_SEQUENCE
-    keep_pastes_whole()
+    _tune_textual()
     notices: list[str] = []
     client = connect(paths, notices.append)
     app = ClaiApp(client, banner)
     app.start_with(ui_settings(client) or UiSettings())
     for notice in notices:
         app.call_later(app.link.tell, notice)
+    app.call_later(app.set_timer, 1, gc.freeze)  # what is imported by then need not be searched again
     app.run(mouse=app.mouse_on)
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+def _tune_textual() -> None:
+    # Under kitty's protocol an input method's phrase is one sequence, and Textual gives up after 32 bytes.
+    _xterm_parser._MAX_SEQUENCE_SEARCH_THRESHOLD = _LONGEST_KEY_SEQUENCE
+    keep_pastes_whole()
+    # A key's repaint would wait for the next of 60 frames, behind the chat's. `Follower` paces streams.
+    textual.screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
+    gc.set_threshold(20_000)  # a frame makes thousands of short-lived strips
 
 
 def _exit_with_terminal() -> None:

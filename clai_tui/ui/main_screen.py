@@ -213,10 +213,8 @@ class MainScreen(Screen[None]):
         elif self.drawer:
             self._go("drawer", self.drawer.rows)
 
-    def action_inbox(self) -> None:
-        from clai_tui.ui.inbox.screen import InboxScreen
-
-        self.app.push_screen(InboxScreen(self._link))
+    async def action_inbox(self) -> None:
+        await self.go("inbox")
 
     async def action_go(self, place: Place) -> None:
         await self.go(place)

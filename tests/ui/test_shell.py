@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from textual.color import Color
 
 from clai_tui.config.models.ui import THEMES
+from clai_tui.ui.app import ClaiApp
 from clai_tui.ui.confirm import Confirm
 from clai_tui.ui.filters import spell_out_symbols, to_ascii
 from clai_tui.ui.look import MARKS
@@ -50,6 +51,26 @@ def test_ascii_mode_keeps_peoples_own_writing(text):
 
 def test_a_spelled_out_symbol_cannot_pass_for_shell_syntax():
     assert to_ascii(spell_out_symbols("echo “é ■")) == r"echo \u201cé \u25a0"
+
+
+async def test_the_palette_reaches_every_page_and_each_is_drawn_in_ascii(home):
+    home.workspace()
+    home.start()
+    home.run()
+    async with drive(wear(ClaiApp(home.client), ascii=True)) as ui:
+        for typed, text in {
+            "usage": "Usage",
+            "schedules": "Schedules",
+            "appearance": "Theme",
+            "pipelines page": "Pipelines",
+            "workspace settings budget": "Budget",
+            "inbox": "Inbox",
+        }.items():
+            below = ui.app.screen
+            await ui.press("ctrl+p", *typed, "enter")
+            await ui.until(lambda b=below: ui.app.screen_stack[1:] == [ui.app.screen] != [b], typed)
+            await ui.sees(text)
+            assert ui.text.isascii()
 
 
 async def test_the_states_differ_in_ascii_too():
