@@ -70,6 +70,17 @@ async def test_a_broken_config_is_not_taken_for_a_first_start(home):
         await ui.sees("Nothing waits")
 
 
+async def test_a_right_click_offers_the_cards_commands_and_the_header_leads_to_the_flagged():
+    async with drive(still_app(cards=[card("api", "alert"), card("web")], inbox=[]), (80, 24)) as ui:
+        await ui.pilot.click(offset=(50, 2), button=3)
+        await ui.sees("Commands and places")
+        await ui.press(*"rename", "enter")
+        await ui.sees("Rename web")
+        await ui.press("escape")
+        await ui.click("1 flagged")
+        await ui.sees("┏ api")
+
+
 async def test_the_order_is_attention_then_scheduled_then_starred_and_a_key_visits_the_flagged():
     cards = [
         card("a"),

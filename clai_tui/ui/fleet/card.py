@@ -29,7 +29,7 @@ def draw_card(card: Card, width: int, selected: bool, clock: Clock, console: Con
     second = Text(words.plain[len(first) :].lstrip() if rest else "", words.style)
     doing = Text.assemble(state(card.state), (f" ×{card.waiting}" if card.waiting > 1 else "", "warning"))
     return [
-        border(top_left, _title(card), doing, top_right),
+        border(top_left, _title(card, selected), doing, top_right),
         row(first, Text()),
         row(second, Text()),
         row(Text(_timing(card, clock), "muted"), recent(card)),
@@ -37,9 +37,10 @@ def draw_card(card: Card, width: int, selected: bool, clock: Clock, console: Con
     ]
 
 
-def _title(card: Card) -> Text:
+def _title(card: Card, selected: bool) -> Text:
+    """In ASCII and without colour, the border alone would not show the selection."""
     marks = ("◆ " * card.unread, "primary"), ("★ " * card.starred, "warning")
-    return Text.assemble(*marks, line(card.title or card.name, "bold"))
+    return Text.assemble(*marks, line(card.title or card.name, "badge" if selected else "bold"))
 
 
 def headline(card: Card) -> Text:
