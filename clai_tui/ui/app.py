@@ -73,12 +73,20 @@ class ClaiApp(App[None]):
             self.call_later(self._redraw)  # after Textual has read the theme
 
     def _redraw(self) -> None:
+        from textual.widgets import Static
+
+        from clai_tui.ui.rows import Rows
+
         self.link.restyled.publish(None)
         for screen in self.screen_stack:
             screen.refresh_bindings()
             for widget in screen.walk_children(Widget, with_self=True):
                 widget.notify_style_update()
                 widget.refresh()
+                if isinstance(widget, Static):  # it keeps its text with the roles turned into colours
+                    widget.update(widget.content)
+                elif isinstance(widget, Rows):
+                    widget.redraw()
 
     def _tell_key_mistakes(self) -> None:
         if self._key_mistakes:

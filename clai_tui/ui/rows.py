@@ -37,6 +37,11 @@ class Rows(OptionList):
             return self.selected is not None
         return action not in ("scroll_left", "scroll_right")  # their keys are the owner's
 
+    def redraw(self) -> None:
+        """After a change of theme."""
+        rows, self._shown = dict(self._shown), []
+        Rows.show(self, rows)
+
     def show(self, rows: dict[str, Text]) -> None:
         if list(rows.items()) == self._shown:
             return

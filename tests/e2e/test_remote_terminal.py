@@ -72,9 +72,8 @@ def test_a_fast_stream_is_drawn_in_few_bytes_and_an_idle_screen_in_none(home, mo
 
         until(silent, "the screen to fall silent")
     written = log.read_bytes()
-    print(len(written))
     assert b"\x1b[2J" not in written
-    assert len(written) < words * 1000  # the whole screen is over 15,000
+    assert len(written) < words * 1000
 
 
 def test_a_copy_goes_by_osc_52_to_tmux_and_to_a_file_and_the_mouse_can_be_switched_off(home):

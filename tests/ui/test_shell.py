@@ -8,9 +8,9 @@ from clai_tui.config.models.ui import THEMES
 from clai_tui.ui.app import ClaiApp
 from clai_tui.ui.confirm import Confirm
 from clai_tui.ui.filters import spell_out_symbols, to_ascii
-from clai_tui.ui.look import MARKS
+from clai_tui.ui.look import MARKS, roles
 from clai_tui.ui.themes import theme_named
-from tests.ui.driver import drive, wear
+from tests.ui.driver import drive, open_ui, wear
 from tests.ui.still_fleet import still_app
 
 pytestmark = pytest.mark.anyio
@@ -107,6 +107,21 @@ async def test_a_new_theme_leaves_nothing_in_the_old_ones_colours():
         ui.app.link.client = wear(still_app(), theme="light").link.client
         await ui.app.link.read_ui()
         await ui.until(lambda: not old & {colour.name for colour in colours(ui)}, "the old colours to go")
+
+
+async def test_a_theme_chosen_in_the_palette_is_saved_and_restyles_the_open_page(home):
+    home.workspace()
+    home.start()
+    dark_roles = {style.color.name for style in roles(theme_named("dark")).styles.values() if style.color}
+    async with open_ui(home) as ui:
+        await ui.press(",")
+        await ui.sees("Providers")
+        await ui.press("ctrl+p", *"theme light", "enter")
+        await ui.until(lambda: ui.app.link.ui.theme == "light")
+        await ui.until(
+            lambda: {colour.name for colour in colours(ui)}.isdisjoint(dark_roles), "the light theme"
+        )
+    assert 'theme = "light"' in home.paths.config_file.read_text()
 
 
 async def test_text_selected_with_the_mouse_is_copied():

@@ -11,7 +11,7 @@ CHAT = ("", "Report: alert")
 SCENES = {
     "palette": (SMALL, {}, [(":", "Commands and places")]),
     "palette_light": (MEDIUM, {"theme": "light"}, [CHAT, (": t h e m e", "Theme: light")]),
-    "help_small": (SMALL, {}, [("?", "Card above")]),
+    "help_small": (SMALL, {}, [("?", "─ Keys ")]),
     "light": (MEDIUM, {"theme": "light"}, [CHAT]),
     "terminal": (MEDIUM, {"theme": "terminal"}, [CHAT]),
     "ascii": (MEDIUM, {"ascii": True}, [CHAT]),
