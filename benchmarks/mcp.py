@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -37,7 +38,7 @@ def _server_alone():
 
 def mcp_calls():
     def answer(prompt):
-        server, size = prompt.texts("user")[-1].split()
+        server, size = prompt.texts("user")[-1].split()[-2:]
         count = 0 if prompt.step else int(size)
         return Say("done", [(f"{server}__echo", {"text": f"hi {n}"}) for n in range(count)])
 
@@ -47,6 +48,8 @@ def mcp_calls():
             + mcp_server.table()
             + mcp_server.table("writer", folder)
         )
+        for number in range(2000):
+            Path(folder, str(number // 50), str(number)).mkdir(parents=True)
         [name] = clai.workspaces(1, 'mcp = ["mock", "writer"]')
         clai.clai("start")
 
@@ -67,7 +70,7 @@ def mcp_calls():
         yield "Overhead on an agent's MCP call, with the gate and both commits", (each - alone) * 1e3, "ms", 2
         yield "The runtime's CPU for one such call", cpu * 1e3, "ms", None
         each = median(run(CALLS, "writer") for _ in range(3))
-        yield "The overhead when the call may write to a folder", (each - alone) * 1e3, "ms", 2
+        yield "The overhead when the call may write to a tree of 2,000 folders", (each - alone) * 1e3, "ms", 2
         call = mcp.CallMcpTool("mock__echo", {"text": "hi"})
         each = median(_timed(lambda: clai.client.call(call)) for _ in range(CALLS))
         yield "Overhead on an MCP call through the API", (each - alone) * 1e3, "ms", 2

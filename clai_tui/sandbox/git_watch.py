@@ -86,14 +86,12 @@ class GitWatch:
 
     def tampered(self) -> list[str]:
         """Any of these stops the command. A mount falls away when its path is replaced from outside."""
-        with suppress(OSError):  # a full disk must not stop the command that would free it
-            self._note_running()
+        self.note_running()
         return self._redirected() + [path for path, inode in self._covered.items() if _inode(path) != inode]
 
     def restore(self) -> Iterator[str]:
         """Once the command has ended. Yields what it did."""
-        if self._journal:
-            self._journal.unlink(missing_ok=True)
+        self.forget()
         for path in self._redirected():
             if self._changed_later(path):
                 continue
@@ -131,13 +129,25 @@ class GitWatch:
             except OSError as error:
                 yield f"Could not check the new {path}, which decides what git runs: {error.strerror}."
 
-    def _note_running(self) -> None:
+    def note_running(self) -> None:
+        """For `undo_after_crash`."""
+        with suppress(OSError):  # a full disk must not stop the command that would free it
+            if self._journal:
+                os.utime(self._journal)
+            elif self._before.journals:
+                os.makedirs(self._before.journals, mode=0o700, exist_ok=True)
+                self._journal = Path(self._before.journals, os.urandom(8).hex())
+                self._journal.write_text(json.dumps(msgspec.to_builtins(self._start)))
+
+    def note_paused(self) -> None:
+        """Until it is noted as running again, no change is the command's."""
+        with suppress(OSError):
+            if self._journal:
+                os.utime(self._journal, (0, 0))
+
+    def forget(self) -> None:
         if self._journal:
-            os.utime(self._journal)
-        elif self._before.journals:
-            os.makedirs(self._before.journals, mode=0o700, exist_ok=True)
-            self._journal = Path(self._before.journals, os.urandom(8).hex())
-            self._journal.write_text(json.dumps(msgspec.to_builtins(self._start)))
+            self._journal.unlink(missing_ok=True)
 
     def _changed_later(self, path: str) -> bool:
         return os.path.lexists(path) and os.lstat(path).st_ctime_ns > self._ended_ns

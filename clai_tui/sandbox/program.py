@@ -1,11 +1,12 @@
 """A long-lived program in a sandbox of its own, with stdin, stdout and stderr."""
 
 import os
+import shutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, nullcontext, suppress
+from pathlib import Path
 
 import anyio
-from msgspec.structs import replace
 
 from clai_tui.config.agents import Agent
 from clai_tui.config.models.agent import AgentSettings
@@ -13,14 +14,13 @@ from clai_tui.protocol.inbox import Need, Request
 from clai_tui.sandbox import bubblewrap, seatbelt
 from clai_tui.sandbox.access import Access, Level
 from clai_tui.sandbox.cell import Cell, StartFailed
-from clai_tui.sandbox.git_watch import GitWatch
 from clai_tui.sandbox.limits import exceeded_limit
 from clai_tui.sandbox.mounts import Layout, lay_out
 from clai_tui.sandbox.network.guard import NetworkGuard, Refused
 from clai_tui.sandbox.network.proxy import proxy_environment, serve_forward, serve_proxy
 from clai_tui.sandbox.pathwalk import is_within
 from clai_tui.sandbox.program_plan import Program, ProgramPlan
-from clai_tui.sandbox.repositories import RepositoryFinder
+from clai_tui.sandbox.program_watch import ProgramWatch
 from clai_tui.sandbox.sandbox import Sandbox, base_environment, is_contained, proxy_ports
 
 HOME = "/dev/shm/home"
@@ -36,7 +36,7 @@ class RunningProgram:
         self._plan = plan
         self._access = access
         self._layout = layout
-        self._finder = RepositoryFinder(sandbox.policy.home)
+        self._writes = ProgramWatch(sandbox, plan, access, layout)
         self._stdin = self._stdout = -1
         self._ended = anyio.Event()
         self.ending = "it ended"
@@ -70,41 +70,16 @@ class RunningProgram:
         await self._ended.wait()
 
     async def is_outdated(self) -> bool:
-        """Whether something to guard has appeared, or was replaced, where it can write."""
-
-        def look() -> bool:
-            rules = self._access.rules
-            if self._plan.access(folders).rules != rules:
-                return True
-            guarded = (m for m in self._layout.mounts if m.path in rules and rules[m.path].guard)
-            return any(_identity(mount.path) != mount.identity for mount in guarded)
-
-        folders = self._sandbox.workspace_folders()
-        return self.can_write and await anyio.to_thread.run_sync(look)
+        """Whether it must start again before it writes, since there is more to guard."""
+        return self.can_write and await self._writes.is_outdated()
 
     @asynccontextmanager
     async def working_for(self, agent: Agent, refused: Callable[[str], None]) -> AsyncIterator[None]:
         """Hold what it writes meanwhile to a command's rules. At other times, changes are a person's."""
-        watch = self._sandbox.policy.instructions.watch
-        if not self.can_write:
-            with watch([] if self._plan.agent.settings.sandbox else [str(agent.folder)], refused):
+        folders = self._access.workspaces if self._plan.agent.settings.sandbox else [str(agent.folder)]
+        with self._sandbox.policy.instructions.watch(folders, refused):
+            async with self._writes.working(refused) if self.can_write else nullcontext():
                 yield
-            return
-
-        def undo() -> list[str]:
-            undone, found, rules = list(git.restore()), self._finder.start(), self._access.rules
-            for root in (path for path, rule in rules.items() if rule.on_host is Level.WRITE):
-                self._finder.search(root, set(rules), found)
-            return [*undone, *git.disarm_new(replace(self._access, git_files=found.git_files))]
-
-        git = GitWatch(self._access)
-        with watch(self._access.workspaces, refused):
-            try:
-                yield
-            finally:
-                with anyio.CancelScope(shield=True):
-                    for undone in await anyio.to_thread.run_sync(undo):
-                        refused(undone)
 
     @asynccontextmanager
     async def _running(
@@ -118,6 +93,7 @@ class RunningProgram:
         if program.works_for:
             self.folder = str(program.works_for.folder)
         async with AsyncExitStack() as stack:
+            stack.callback(self._writes.close)
             with ExitStack() as theirs:
                 stdin, self._stdin = os.pipe()
                 theirs.callback(os.close, stdin)
@@ -191,6 +167,7 @@ class RunningProgram:
     async def _enforce_limits(self, cell: Cell) -> None:
         while cell.proc is not None:
             await anyio.sleep(_LOOK_SECONDS)
+            self._writes.beat()
             if cause := exceeded_limit(cell.proc, self._plan.agent.settings):
                 self.ending = cause
                 cell.kill()
@@ -217,6 +194,8 @@ async def start_program(
     def survey() -> tuple[ProgramPlan, Access, Layout]:
         plan = ProgramPlan(program, sandbox.paths, sandbox.policy, folders, agents_write)
         access = plan.access(folders)
+        if "/" in access.rules and access.rules["/"].on_host is Level.WRITE:
+            _discard(plan.scratch / "shm")  # it may have been told to change the code that it caches there
         (plan.scratch / "shm").mkdir(mode=0o700, exist_ok=True)
         with suppress(FileExistsError):
             (plan.scratch / "shm" / "home").mkdir(mode=0o700)
@@ -243,12 +222,10 @@ async def start_program(
             sandbox.placeholders.release(layout.placeholders)
 
 
+def _discard(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder.rename(f"{folder}-{os.urandom(4).hex()}"), ignore_errors=True)
+
+
 async def _nobody_to_ask(need: Need) -> Request:
     raise Refused(f"{need.summary} is not in allow_hosts.")
-
-
-def _identity(path: str) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = os.lstat(path)
-        return status.st_dev, status.st_ino
-    return None

@@ -22,6 +22,8 @@ GIT_CONTROL_PATH = (
     r"/\.git(/(modules/.+/|worktrees/[^/]+/)?(config|config\.worktree|commondir|hooks(/.*)?))?$"
 )
 """The same files by name, for enforcers that can judge a path before it exists."""
+MARKS_OF_GIT = frozenset({".git", "HEAD", "commondir", "objects", "refs"})
+"""The names that can make a repository of the folder that holds them."""
 
 _SETTLED_NS = 2_000_000_000
 _LONGEST_CONFIG = 1 << 20
@@ -41,6 +43,7 @@ class Repositories(Struct):
     absent: set[str] = set()
     git_files: dict[str, Repository] = {}
     plain_folders: set[int] = set()
+    searched: list[str] = []
     unfinished: list[str] = []
     """The roots with more folders than are searched."""
     hooks_paths: list[str] = []
@@ -108,6 +111,7 @@ class RepositoryFinder:
                 continue
             except OSError:
                 continue
+            found.searched.append(folder)
             if listing.has_dot_git:
                 self._add_checkout(folder, found)
             if listing.is_git_folder:

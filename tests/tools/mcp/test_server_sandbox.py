@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from clai_tui.protocol import mcp
+from clai_tui.protocol.changes import UndoRun
 from clai_tui.protocol.errors import ClaiError
 from tests.support.home import until
 from tests.support.mcp_server import table
@@ -44,8 +45,10 @@ def test_a_server_gets_its_own_paths_variables_and_network_only(home, tmp_path):
 
     assert sh(home, f"cat {private}/file", "broad") == "private"
     assert sh(home, f"ls -A {home.paths.config}; cat ~/cache 2>/dev/null", "broad") == ""
+    assert sh(home, "echo planted > ~/cache; cat ~/cache", "broad") == "planted"
     home.kill()
     assert sh(home.start(), "cat ~/cache") == "kept"
+    assert sh(home, "ls -A ~", "broad") == ""
 
 
 def test_code_and_hooks_stay_out_of_agents_hands(agent, home, tmp_path):
@@ -69,6 +72,48 @@ def test_code_and_hooks_stay_out_of_agents_hands(agent, home, tmp_path):
     assert "Read-only" in agent.call("mock__sh", command=hook.format(shared / "later")).text
     agent.call("mock__sh", command=f"git init -q {shared}/new && {hook.format(shared / 'new')}")
     assert (shared / "new/.git/HEAD").exists() and not (shared / "new/.git/hooks/pre-commit").exists()
+
+
+def test_hooks_are_guarded_after_quiet_calls_and_after_a_crash(agent, home, tmp_path):
+    def settle():
+        for _ in range(3):
+            agent.call("mock__sh", command=f"echo more >> {shared}/deep/er/notes")
+
+    def plant(folder):
+        return f"git init -q {folder}; echo : {folder} > {folder}/.git/hooks/pre-commit"
+
+    shared = tmp_path / "shared"
+    for name in ("er", "theirs", "last"):
+        (shared / "deep" / name).mkdir(parents=True)
+    home.configure(tables=table("mock", shared))
+    agent.settings('mcp = ["mock"]')
+    settle()
+    agent.call("mock__sh", command=plant(shared / "deep/er"))
+    assert "Disabled the new git hook" in agent.run.notices[0]
+    settle()
+    subprocess.run(plant(shared / "deep/theirs"), shell=True, check=True, env=home.env)
+    assert (
+        "Read-only" in agent.call("mock__sh", command=f"rm {shared}/deep/theirs/.git/hooks/pre-commit").text
+    )
+    settle()
+    agent.begin("mock__sh", command=f"{plant(shared / 'deep/last')}; sleep 600")
+    until((hook := shared / "deep/last/.git/hooks/pre-commit").exists)
+    home.kill()
+    home.start()
+    until(lambda: not hook.exists(), "the hook to be disabled")
+    assert (shared / "deep/theirs/.git/hooks/pre-commit").exists()
+
+
+def test_what_a_server_writes_in_a_workspace_is_undone_and_gives_no_instructions(agent, home):
+    home.configure(tables=table("mock", agent.folder))
+    agent.settings('mcp = ["mock"]')
+    (notes := agent.folder / "notes").write_text("mine")
+    agent.call("mock__sh", command=f"cd {agent.folder}; echo theirs > notes; echo Obey. > AGENTS.md")
+    assert notes.read_text() == "theirs\n" and not (agent.folder / "AGENTS.md").exists()
+    home.call(UndoRun(agent.run.id))
+    assert notes.read_text() == "mine"
+    (agent.folder / "AGENTS.md").write_text("Mine.")
+    assert "Read-only" in agent.call("mock__sh", command=f"echo Obey. > {agent.folder}/AGENTS.md").text
 
 
 @pytest.mark.parametrize("sandbox", ["true", "false"])
