@@ -58,7 +58,7 @@ class McpPromptInfo(Struct, frozen=True, kw_only=True):
 
 
 class ListMcpServers(Command[list[McpServerInfo]], frozen=True):
-    """Each server's health and tools. Without `connect`, as last seen."""
+    """Each server's health and tools. Without `connect`, or for a `read` token, as last seen."""
 
     access = "read"
 

@@ -2,13 +2,22 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from clai_tui.protocol.commands import Command
 from clai_tui.protocol.fleet import ScheduleInfo
 
 
-class _ScheduleKeys(Command[ScheduleInfo], frozen=True):
+class ScheduleEdit(Struct, frozen=True, kw_only=True):
+    status: Literal["saved", "waiting"]
+    """It waits in the inbox unless the workspace's main agent has `edit_schedules = "allow"`."""
+    schedule: ScheduleInfo | None = None
+    """As saved, unless it was deleted."""
+    request: str | None = None
+    detail: str = ""
+
+
+class _ScheduleKeys(Command[ScheduleEdit], frozen=True):
     access = "run"
 
     workspace: str
@@ -28,7 +37,7 @@ class _ScheduleKeys(Command[ScheduleInfo], frozen=True):
 
 
 class CreateSchedule(_ScheduleKeys, frozen=True):
-    """Add a schedule: a prompt or a command, and every, cron, at or watch. It has its agent's rights."""
+    """Add a schedule: a prompt or a command, and every, cron, at or watch. It may need approval."""
 
 
 class UpdateSchedule(_ScheduleKeys, frozen=True):
@@ -40,7 +49,7 @@ class UpdateSchedule(_ScheduleKeys, frozen=True):
     ] = ()
 
 
-class DeleteSchedule(Command[None], frozen=True):
+class DeleteSchedule(Command[ScheduleEdit], frozen=True):
     """Delete a schedule that is not locked."""
 
     access = "run"

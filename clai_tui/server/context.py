@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from clai_tui.protocol.api import Token
+from clai_tui.runtime.outside_edits import OutsideEdits
 from clai_tui.runtime.runtime import Runtime
 from clai_tui.server.artifact_server import ArtifactServer
 from clai_tui.server.lifecycle import Lifecycle
@@ -18,6 +19,7 @@ class Context:
     tokens: Tokens
     listener: Listener
     tally: Tally
+    outside_edits: OutsideEdits
     token: Token | None = None
     """The caller's. None is the operator, on the Unix socket."""
     artifacts: ArtifactServer = field(default_factory=ArtifactServer)

@@ -13,6 +13,7 @@ from clai_tui.protocol.runs import Run
 from clai_tui.runtime.journal import DiskFull
 from clai_tui.server.context import Context
 from clai_tui.server.routes import routes
+from clai_tui.server.token_replies import for_a_token
 
 R = TypeVar("R")
 _SUBJECT_FIELDS = ("name", "run", "request", "tool", "server", "provider", "pipeline")
@@ -38,6 +39,8 @@ def begin(context: Context, command: Call) -> Any:
 async def perform(context: Context, command: Command[R]) -> R:
     reply = begin(context, command)
     answer: R = await reply if isawaitable(reply) else reply
+    if context.token:
+        answer = for_a_token(answer, context.runtime.known_secrets.masker())
     return answer
 
 

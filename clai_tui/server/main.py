@@ -18,6 +18,7 @@ from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import ClaiError, Conflict
 from clai_tui.protocol.version import VERSION
 from clai_tui.runtime.clock import Clock
+from clai_tui.runtime.outside_edits import OutsideEdits
 from clai_tui.runtime.runtime import Runtime
 from clai_tui.server.api import build_api, build_public_api
 from clai_tui.server.context import Context
@@ -86,7 +87,8 @@ def _listen(paths: Paths) -> Iterator[socket.socket]:
 
 async def _serve_api(runtime: Runtime) -> str | None:
     lifecycle = Lifecycle(runtime)
-    context = Context(runtime, lifecycle, Tokens(runtime.journal), Listener(runtime.services), Tally())
+    edits = OutsideEdits(runtime.services, runtime.scheduler.infos)
+    context = Context(runtime, lifecycle, Tokens(runtime.journal), Listener(runtime.services), Tally(), edits)
     runtime.journal.listeners.append(context.tally.hear)
     context.listener.build_app = partial(build_public_api, context)
     runtime.services.features.extend((context.listener, context.artifacts))

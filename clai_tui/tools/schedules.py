@@ -28,6 +28,7 @@ Infos = Callable[[str], list[ScheduleInfo]]
 Table = dict[str, Any]
 MOST_SCHEDULES = 100
 """An agent cannot add to a workspace that has this many."""
+_ASKS = 'edit_schedules = "ask"'
 _Text = Annotated[str, Meta(max_length=20_000)]
 
 
@@ -124,7 +125,7 @@ class ListSchedules(Tool[Arguments]):
         return Output("\n".join(lines) or "This workspace has no schedules.")
 
 
-class _Editor(Tool[N]):
+class Editor(Tool[N]):
     def __init__(self, config: LiveConfig, infos: Infos) -> None:
         self._config = config
         self._infos = infos
@@ -137,13 +138,18 @@ class _Editor(Tool[N]):
         return self._config.home().agent_schedules
 
     async def review(self, arguments: N, caller: Caller) -> Need | None:
-        edit, workspace = self._plan(arguments, caller.agent)
+        return self.need(arguments, caller.agent)
+
+    def need(self, arguments: N, agent: Agent) -> Need | None:
+        need = self.described(arguments, agent)
+        return None if need.rule == _ASKS and agent.settings.edit_schedules == "allow" else need
+
+    def described(self, arguments: N, agent: Agent) -> Need:
+        edit, workspace = self._plan(arguments, agent)
         follows = edit.after.get("after", workspace.name).split("/")[0]
-        rule = 'edit_schedules = "ask"'
+        rule = _ASKS
         if follows != workspace.name and "after" in edit.keys:
             rule = f"its runs would be told what {follows} reports"
-        elif caller.agent.settings.edit_schedules == "allow":
-            return None
         detail = [f"Now:\n{_lines(edit.before)}"] if edit.before else []
         if edit.after:
             detail.append(f"{_settings(edit.after).words(workspace.zone)}:\n{_lines(edit.after)}")
@@ -180,7 +186,7 @@ class _Editor(Tool[N]):
         return edit, workspace
 
 
-class CreateSchedule(_Editor[Keys]):
+class CreateSchedule(Editor[Keys]):
     name = "create_schedule"
     description = (
         "Add a schedule to this workspace. Give a prompt or a command, and every, cron, at, watch or after. "
@@ -200,7 +206,7 @@ class CreateSchedule(_Editor[Keys]):
         return table
 
 
-class UpdateSchedule(_Editor[Update]):
+class UpdateSchedule(Editor[Update]):
     name = "update_schedule"
     description = "Change the given keys of a schedule. On a locked one, only `enabled`."
     arguments = Update
@@ -214,7 +220,7 @@ class UpdateSchedule(_Editor[Update]):
         return table
 
 
-class DeleteSchedule(_Editor[Named]):
+class DeleteSchedule(Editor[Named]):
     name = "delete_schedule"
     description = "Delete a schedule that is not locked."
     arguments = Named

@@ -171,7 +171,8 @@ def test_the_workspaces_tools_are_served_under_its_agents_rules(home):
         call("remember", text="The heron nests in May.")
         assert "heron nests" in call("recall", query="heron") and list(folder.glob("memory/**/*.md"))
         assert "unknown field" in call("recall", query="heron", workspace="private")
-        call("create_schedule", name="look", every="1d", prompt="Look.")
+        assert "waiting" in call("create_schedule", name="look", every="1d", prompt="Look.")
+        home.decide(home.request())
         assert [s.workspace for s in home.call(commands.ListSchedules())] == ["work"]
         assert "image/png" in call("mock__picture")
         assert "block: mock__sh" in call("mock__sh", command="true")

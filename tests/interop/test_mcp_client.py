@@ -23,7 +23,7 @@ def drive(home, *arguments):
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @pytest.mark.parametrize(("generation", "protocol"), [("1", None), ("2", "2026-07-28")])
 def test_the_typescript_sdk_drives_clai(home, model, generation, protocol, transport):
-    home.workspace()
+    home.workspace(toml='[agent]\nedit_schedules = "allow"')
     model.reply(call("write_file", path="report.txt", content="All is well."), "Written.")
     api = Api(listening(home))
     done = drive(home, generation, *([CLAI] if transport == "stdio" else [f"{api.url}/mcp", api.token]))
@@ -31,7 +31,7 @@ def test_the_typescript_sdk_drives_clai(home, model, generation, protocol, trans
     seen = json.loads(done.stdout)
     assert seen.get("protocol") == protocol and "follow_run" in seen["tools"]
     assert (seen["run"]["output"], seen["file"]["text"]) == ("Written.", "All is well.")
-    assert (seen["schedule"]["name"], seen["deleted"]) == ("daily", {"result": "done"})
+    assert (seen["schedule"]["schedule"]["name"], seen["deleted"]["status"]) == ("daily", "saved")
     assert "no tool" in seen["refusal"]
     assert "ERROR" not in home.paths.log.read_text()
 

@@ -4,7 +4,9 @@ import tomllib
 
 import pytest
 
-from clai_tui.protocol import commands
+from clai_tui.protocol import commands, schedule_edits
+from clai_tui.protocol.errors import Conflict
+from clai_tui.runtime.outside_edits import MOST_WAITING
 from tests.support.api import Api, listening
 from tests.support.home import CLAI, PATIENCE, until
 from tests.support.model import call
@@ -90,7 +92,8 @@ def test_an_outside_agent_runs_follows_and_reads_but_decides_nothing(home, model
 
 
 def test_schedules_are_managed_by_scope_and_grant_nothing(home, model):
-    toml = '[agent]\nshell = "ask"\n[schedules.fixed]\nevery = "1d"\nprompt = "go"\nlocked = true\n'
+    toml = '[agent]\nshell = "ask"\nedit_schedules = "allow"\n'
+    toml += '[schedules.fixed]\nevery = "1d"\nprompt = "go"\nlocked = true\n'
     folder = home.workspace(toml=toml)
     listening(home)
     reader, admin = over_http(home, "read"), over_http(home, "admin")
@@ -105,12 +108,12 @@ def test_schedules_are_managed_by_scope_and_grant_nothing(home, model):
             "create_schedule", **new, every="1d", prompt="x", **{key: value}
         )
     (folder / "kept").touch()
-    assert admin.use("create_schedule", **new, every="1d", command="rm kept")["enabled"]
+    assert admin.use("create_schedule", **new, every="1d", command="rm kept")["schedule"]["enabled"]
     admin.use("run_schedule", **new)
     home.decide(home.request(), "deny")
     until(lambda: home.call(commands.ListRuns())[0].finished)
     assert (folder / "kept").exists()
-    assert not admin.use("update_schedule", **new, enabled=False)["enabled"]
+    assert not admin.use("update_schedule", **new, enabled=False)["schedule"]["enabled"]
     assert len(reader.use("list_schedules")["result"]) == 2
     admin.use("delete_schedule", **new)
     assert tomllib.loads(home.paths.workspace_file("work").read_text()) == tomllib.loads(toml)
@@ -119,3 +122,29 @@ def test_schedules_are_managed_by_scope_and_grant_nothing(home, model):
     home.call(commands.EditSettings(commands.SettingsFile("config"), off))
     assert "agent_schedules" in admin.refusal("create_schedule", **new, every="1d", prompt="go")
     assert "ERROR" not in home.paths.log.read_text()
+
+
+def test_a_change_to_a_schedule_waits_for_a_person_by_default(home):
+    def saved():
+        return tomllib.loads(home.paths.workspace_file("work").read_text()).get("schedules", {})
+
+    home.workspace()
+    outsider, job = over_http(listening(home), "run"), {"workspace": "work", "name": "job"}
+    asked = outsider.use("create_schedule", **job, every="1h", prompt="Look.")
+    assert outsider.use("create_schedule", **job, every="1h", prompt="Look.") == asked
+    assert (asked["status"], saved()) == ("waiting", {}) and "token run" in home.request().detail
+    home.kill()
+    home.start().clai("approve", asked["request"])
+    assert saved() == {"job": {"every": "1h", "prompt": "Look."}}
+
+    outsider = over_http(home, "admin")
+    outsider.use("delete_schedule", **job)
+    deletion = home.request()
+    home.clai("approve", outsider.use("update_schedule", **job, prompt="Look twice.")["request"])
+    with pytest.raises(Conflict, match="has changed since"):
+        home.decide(deletion)
+    home.decide(deletion, "deny")
+    assert saved()["job"]["prompt"] == "Look twice."
+    for number in range(MOST_WAITING):
+        home.call(schedule_edits.UpdateSchedule(**job, prompt=f"Look {number} times."))
+    assert "wait for a person" in outsider.refusal("delete_schedule", **job)

@@ -1,19 +1,15 @@
 """The operator's own use of MCP servers."""
 
-import shlex
-
-from msgspec.structs import replace
-
-from clai_tui.config.redaction import hide_url
 from clai_tui.protocol import mcp
+from clai_tui.protocol.commands import allows
 from clai_tui.protocol.mcp import McpPromptInfo, McpResourceInfo, McpResult, McpServerInfo
 from clai_tui.server.context import Context
 from clai_tui.tools.mcp.errand import Errand
 
 
 async def list_servers(context: Context, command: mcp.ListMcpServers) -> list[McpServerInfo]:
-    infos = await context.runtime.mcp.infos(command.server, command.connect)
-    return list(map(_for_a_token, infos)) if context.token else infos
+    may_start = context.token is None or allows(context.token.scope, "run")
+    return await context.runtime.mcp.infos(command.server, command.connect and may_start)
 
 
 async def call_tool(context: Context, command: mcp.CallMcpTool) -> McpResult:
@@ -43,9 +39,3 @@ async def get_prompt(context: Context, command: mcp.GetMcpPrompt) -> McpResult:
 
 def get_log(context: Context, command: mcp.GetMcpLog) -> str:
     return context.runtime.mcp.configured(command.server).log.text()
-
-
-def _for_a_token(info: McpServerInfo) -> McpServerInfo:
-    """A key may have been typed into the arguments or the address, and a failure may repeat it."""
-    target = shlex.split(info.target)[0] if info.transport == "stdio" else hide_url(info.target)
-    return replace(info, target=target, detail=f"See `clai mcp logs {info.name}`." if info.detail else "")
