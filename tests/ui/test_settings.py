@@ -15,8 +15,9 @@ from clai_tui.ui.settings import SECTIONS, WORKSPACE_SECTIONS, open_settings
 from clai_tui.ui.settings.form import Form
 from clai_tui.ui.settings.picker import Picker
 from clai_tui.ui.settings.screen import SettingsScreen
+from tests.support.agent import Puppet
 from tests.support.issuer import Issuer
-from tests.support.skills import write_skill
+from tests.support.skills import commit, write_skill
 from tests.support.web import Site
 from tests.ui.driver import open_ui
 
@@ -314,9 +315,13 @@ async def test_a_team_its_skills_and_a_schedule_with_a_webhook_are_set_up(home, 
     assert workspace(home)["schedules"]["old"] == {"cron": "0 9 * * 1", "prompt": "Go.", "webhook": True}
 
 
-async def test_workspaces_are_made_from_a_template_and_from_a_folder(home, tmp_path):
+async def test_workspaces_are_made_from_a_template_and_from_a_folder_for_a_coding_cli(home, tmp_path):
+    (programs := home.user_home / "bin").mkdir()
+    (programs / "codex").write_text("#!/bin/sh\nexit 1\n")
+    (programs / "codex").chmod(0o755)
+    home.env["PATH"] = str(programs)
+    del home.env["CLAI_NO_LOCAL_DISCOVERY"]  # with a provider set, only the PATH is searched
     (project := tmp_path / "project").mkdir()
-    (project / "AGENTS.md").write_text("Use tabs.\n")
     async with settings(home) as ui:
         await form(ui, "n")
         await ui.press(*"logs", "down", "down", "down", "ctrl+o")
@@ -332,14 +337,20 @@ async def test_workspaces_are_made_from_a_template_and_from_a_folder(home, tmp_p
         await form(ui, "n")
         await put(ui, "name", "own")
         await put(ui, "folder", str(project))
+        await ui.click("○ codex")
         await ui.press("ctrl+s")
         await ui.until(lambda: len(ui.app.screen_stack) == 1)
-        assert home.card("own").folder == str(project)
-        assert "Use tabs." in home.call(ShowInstructions("own")).text
-        (project / "AGENTS.md").write_text("Use spaces.\n")
-        open_settings(ui.app.link, "instructions", "own")
-        await ui.sees("waits for your approval")
+        assert (home.card("own").folder, home.card("own").model) == (str(project), "codex:default")
+
+
+async def test_an_agents_change_to_agents_md_is_read_and_approved(home):
+    agent = Puppet(home)
+    (agent.folder / "AGENTS.md").write_text("Use tabs.\n")
+    commit(agent.folder)
+    agent.sh("echo 'Use spaces.' > AGENTS.md")
+    async with open_ui(home) as ui:
+        await go(ui, "instructions", "waits for your approval")
         await ui.press("enter")
         await ui.sees("+Use spaces.")
         await back(ui, "y")
-    assert "Use spaces." in home.call(ShowInstructions("own")).text
+    assert "Use spaces." in home.call(ShowInstructions("work")).text
