@@ -15,6 +15,8 @@ from clai_tui.providers.pricing import published_window
 
 _LIST_PATIENCE_SECONDS = 3
 _FRESH_SECONDS = 3600
+_UNKNOWN_SECONDS = 30
+"""Before a private server is asked again: it may know once it has loaded the model."""
 _STATED = re.compile(
     r"(?:maximum (?:context|prompt) length is|context (?:size|length|window) (?:of only|of|is)) (\d+)"
     r"|limit of (\d+) tokens"
@@ -45,19 +47,19 @@ class Windows:
         return min(filter(None, windows), default=None)
 
     async def look_up(self, name: ModelName, settings: ProviderSettings) -> int | None:
-        """Asks the provider at most once an hour. A coding CLI makes room in its own window."""
+        """Asks the provider once an hour. A coding CLI makes room in its own window."""
         key = (name, settings)
         if not (settings.context_window or settings.is_cli) and time.monotonic() >= self._fresh_until.get(
             key, 0
         ):
+            endpoint = Endpoint.of(name.provider, settings)
             self._found[key] = (
                 await self._listed(name, settings)
                 or self._found.get(key)
-                or await anyio.to_thread.run_sync(
-                    published_window, Endpoint.of(name.provider, settings), name.model
-                )
+                or await anyio.to_thread.run_sync(published_window, endpoint, name.model)
             )
-            self._fresh_until[key] = time.monotonic() + _FRESH_SECONDS
+            soon = endpoint.local and not self._found[key]
+            self._fresh_until[key] = time.monotonic() + (_UNKNOWN_SECONDS if soon else _FRESH_SECONDS)
         return self.known(name, settings)
 
     def overflowed(self, name: ModelName, settings: ProviderSettings, error: ProviderError) -> None:
@@ -68,7 +70,6 @@ class Windows:
         with suppress(ProviderError):
             provider = await self._provider(name.provider, settings)
             with anyio.move_on_after(_LIST_PATIENCE_SECONDS):
-                return next(
-                    (m.context_window for m in await provider.list_models() if m.id == name.model), None
-                )
+                windows = {model.id: model.context_window for model in await provider.list_models()}
+                return windows.get(name.model) or windows.get(f"{name.model}:latest")
         return None

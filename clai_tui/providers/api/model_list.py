@@ -1,5 +1,6 @@
 """The models that a server offers."""
 
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -20,6 +21,19 @@ class _Page(msgspec.Struct):
     last_id: str | None = None
 
 
+class _Loaded(msgspec.Struct):
+    models: list[dict[str, Any]]
+
+
+async def _ollama_windows(connection: Connection) -> dict[str, int | None]:
+    """Ollama chooses a window as it loads a model, and names it only for those that are loaded."""
+    url = f"{connection.endpoint.base_url.removesuffix('/v1')}/api/ps"
+    with suppress(ProviderError, msgspec.DecodeError, UnicodeDecodeError):
+        loaded = msgspec.json.decode((await connection.send(url, None, {}, {})).content, type=_Loaded)
+        return {str(entry.get("model")): count(entry, "context_length") for entry in loaded.models}
+    return {}
+
+
 def _window(entry: dict[str, Any]) -> int | None:
     llama_cpp = count(entry["meta"], "n_ctx") if isinstance(entry.get("meta"), dict) else None
     return next(filter(None, (llama_cpp, *(count(entry, key) for key in _WINDOW_KEYS))), None)
@@ -38,11 +52,13 @@ async def list_models(connection: Connection) -> list[ModelInfo]:
                 raise wrong_content(url, response) from None
             page = body if isinstance(body, _Page) else _Page(body)
             known = len(models)
+            is_ollama = any(entry.get("owned_by") == "library" for entry in page.data or ())
+            served = await _ollama_windows(connection) if is_ollama else {}
             for entry in page.data or ():
                 if isinstance(name := entry.get("id"), str) and entry.get("lifecycle") != "retired":
                     if connection.endpoint.preset == "gemini":
                         name = name.removeprefix("models/")
-                    models[name] = ModelInfo(id=name, context_window=_window(entry))
+                    models[name] = ModelInfo(id=name, context_window=served.get(name) or _window(entry))
             if not (page.has_more and page.last_id and len(models) > known):
                 return list(models.values())
             query = {"after_id": page.last_id}
