@@ -24,6 +24,7 @@ _NAMED_TABLES = {
     "providers": "a provider",
     "mcp": "an MCP server",
     "pipelines": "a pipeline",
+    "hosts": "a host",
     "skill_sources": "a source of skills",
 }
 

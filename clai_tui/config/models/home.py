@@ -3,6 +3,7 @@
 from typing import Literal
 
 from clai_tui.config.models.api import ApiSettings
+from clai_tui.config.models.hosts import HostSettings
 from clai_tui.config.models.mcp import McpServer
 from clai_tui.config.models.memory import HomeMemorySettings
 from clai_tui.config.models.pipelines import Step
@@ -44,6 +45,7 @@ class HomeSettings(Settings, frozen=True):
     mcp: dict[str, McpServer] = {}
     memory: HomeMemorySettings = HomeMemorySettings()
     ui: UiSettings = UiSettings()
+    hosts: dict[str, HostSettings] = {}
     api: ApiSettings = ApiSettings()
     budget: DayBudget = DayBudget()
     notify: NotifySettings = NotifySettings()
