@@ -22,7 +22,7 @@ class Script:
 
     def __call__(self, prompt):
         now = time.monotonic()
-        if prompt.texts("user")[-1] != "lead":
+        if not prompt.texts("user")[-1].endswith("lead"):  # recalled notes come first
             time.sleep(MODEL_SECONDS)
             self.model_times.append(time.monotonic() - now)
             return Say("done")

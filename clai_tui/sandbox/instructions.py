@@ -118,7 +118,8 @@ class Instructions:
             if counted != found and self.held.get(folder) != found.digest:
                 self.held[folder] = found.digest
                 self.on_held()
-            elif counted == found and self.held.pop(folder, None):
+            elif counted == found and folder in self.held:
+                del self.held[folder]
                 self.on_held()
             return counted, found
 
