@@ -7,6 +7,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from clai_tui.config.live import LiveConfig
+from clai_tui.config.models.workspace import DayBudget
+from clai_tui.protocol.caps import DayCap
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.inbox import Need, Request
 from clai_tui.protocol.runs import Run, Usage
@@ -34,6 +36,11 @@ class _Cap(NamedTuple):
     limit: float
     spent: float
 
+    @property
+    def name(self) -> str:
+        """An edit of the cap ends an earlier raise."""
+        return f"{self.id} {self.limit:g}"
+
 
 def _amount(key: str, value: float) -> str:
     if key.endswith("usd"):
@@ -50,9 +57,8 @@ class Budgets:
     def reached(self, run: str) -> Need | None:
         """What to ask a person, if this run may not call a model now."""
         for cap in self._caps(self._journal.store.runs.lineage(run)[-1]):
-            name = f"{cap.id} {cap.limit:g}"  # an edit of the cap ends an earlier raise
             if cap.spent >= cap.limit and cap.spent >= (
-                limit := max(cap.limit, self._spending.raised_cap(name))
+                limit := max(cap.limit, self._spending.raised_cap(cap.name))
             ):
                 more = cap.limit or (1 if cap.key.endswith("usd") else 100_000)
                 proposed = math.ceil((cap.spent + more) * 100) / 100
@@ -62,9 +68,31 @@ class Budgets:
                     detail=f"Spent: {_amount(cap.key, cap.spent)}. Approve to raise the cap to "
                     f"{_amount(cap.key, proposed)}, answer with another number, or deny to stop the run.",
                     rule=f"budget: {cap.key}",
-                    entries=(name, str(cap.spent), f"{proposed:.15g}"),
+                    entries=(cap.name, str(cap.spent), f"{proposed:.15g}"),
                 )
         return None
+
+    def day_is_spent(self, workspace: str) -> bool:
+        """For background work that belongs to no run."""
+        caps = self._day_caps(workspace, unattended=True)
+        return any(cap.spent >= max(cap.limit, self._spending.raised_cap(cap.name)) for cap in caps)
+
+    def standing(self, workspace: str | None) -> list[DayCap]:
+        """A workspace's daily caps or the fleet's, as they stand for unattended work."""
+        caps, budget = [], self._day_budget(workspace)
+        for cap in self._day_pair(workspace, unattended=True):
+            limit = max(cap.limit, self._spending.raised_cap(cap.name))
+            caps.append(
+                DayCap(
+                    workspace=workspace,
+                    key=cap.key,
+                    limit=limit,
+                    spent=cap.spent,
+                    default=getattr(budget, cap.key) is None,
+                    raised=limit > cap.limit,
+                )
+            )
+        return caps
 
     def already_refused(self, run: str, need: Need) -> bool:
         """Whether the operator stopped an earlier run of this schedule at this day's cap."""
@@ -95,19 +123,29 @@ class Budgets:
         return origin, sum((wake.usage for wake in runs.wakes(origin)), first.usage if first else Usage())
 
     def _caps(self, top: Run) -> Iterator[_Cap]:
-        own, fleet = self._config.workspace(top.workspace).settings.budget, self._config.home().budget
-        day, name = self._journal.clock.today(), top.workspace
+        own = self._config.workspace(top.workspace).settings.budget
         run_default = _UNATTENDED_RUN if top.unattended else _CHAT_RUN
         origin, chain = self._chain(top)
         given = _Pair(own.run_usd, own.run_tokens)
         yield from _pair("run", origin, "The run", given, run_default, lambda _: chain)
-        for scope, whose, budget, default, workspace in (
-            (f"{day} {name}", f"On {day} the workspace", own, _UNATTENDED_WORKSPACE_DAY, name),
-            (f"{day}", f"On {day} the fleet", fleet, _UNATTENDED_FLEET_DAY, None),
-        ):
-            given = _Pair(budget.day_usd, budget.day_tokens)
-            spent = cache(partial(self._spending.total, day, workspace))
-            yield from _pair("day", scope, whose, given, default if top.unattended else _NO_DEFAULT, spent)
+        yield from self._day_caps(top.workspace, top.unattended)
+
+    def _day_caps(self, name: str, unattended: bool) -> Iterator[_Cap]:
+        for workspace in (name, None):
+            yield from self._day_pair(workspace, unattended)
+
+    def _day_budget(self, workspace: str | None) -> DayBudget:
+        return self._config.workspace(workspace).settings.budget if workspace else self._config.home().budget
+
+    def _day_pair(self, workspace: str | None, unattended: bool) -> Iterator[_Cap]:
+        day, budget = self._journal.clock.today(), self._day_budget(workspace)
+        if workspace:
+            scope, whose, default = f"{day} {workspace}", f"On {day} the workspace", _UNATTENDED_WORKSPACE_DAY
+        else:
+            scope, whose, default = f"{day}", f"On {day} the fleet", _UNATTENDED_FLEET_DAY
+        given = _Pair(budget.day_usd, budget.day_tokens)
+        spent = cache(partial(self._spending.total, day, workspace))
+        return _pair("day", scope, whose, given, default if unattended else _NO_DEFAULT, spent)
 
 
 def _pair(

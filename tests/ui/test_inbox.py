@@ -147,20 +147,20 @@ async def test_the_mouse_decides_and_the_record_keeps_who_did_and_why(home, mode
     home.start().begin()
     async with drive(wear(ClaiApp(home.client), ascii=True)) as ui:
         await ui.press("i")
-        await ui.sees("┃ rm -f first\\u25a0")
+        await ui.sees("| rm -f first\\u25a0")
         await ui.click("ask: rm")
         await ui.click("y approve")
-        await ui.sees("┃ rm -f second")
+        await ui.sees("| rm -f second")
         await ui.press("o")
-        await ui.sees("work · chat ·")
+        await ui.sees("work . chat .")
         await ui.press("escape", "enter", "n", *"not [that] one", "enter")
         await ui.sees("Nothing waits")
         await ui.click("Decided")
-        await ui.sees("✓ approved", "✗ denied", "Reason  not [that] one", "(ui)")
+        await ui.sees("+ approved", "x denied", "Reason  not [that] one", "(ui)")
         await ui.press("/", *"first", "enter")
-        await ui.loses("✗ denied")
+        await ui.loses("x denied")
         await ui.press("escape", "right")
-        await ui.sees("request:command", "✓ allowed", "✗ denied")
+        await ui.sees("request:command", "+ allowed", "x denied")
 
 
 async def test_a_change_to_the_instructions_shows_as_a_diff(home, model):

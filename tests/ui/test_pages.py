@@ -62,7 +62,7 @@ async def test_schedules_of_every_workspace_are_found_run_paused_edited_and_remo
 
 
 async def test_usage_is_told_by_each_key_and_against_a_cap_that_was_raised(home, model):
-    home.configure(provider="prices = { input = 10000, output = 10000 }")
+    home.configure(provider="prices = { input = 100, output = 100 }")
     home.workspace(toml="[budget]\nday_usd = 0.01")
     home.workspace("idle")
     model.reply(bash("ls"), "Done.")

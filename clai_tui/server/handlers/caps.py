@@ -7,15 +7,15 @@ from clai_tui.server.context import Context
 def get_caps(context: Context, command: GetCaps) -> DayCaps:
     context.check_workspace(command.workspace)
     runtime = context.runtime
-    day_caps = runtime.budgets.day_caps
+    standing = runtime.services.budgets.standing
     if command.fleet_only:
         caps = []
     elif command.workspace:
-        caps = day_caps(command.workspace)
+        caps = standing(command.workspace)
     else:
         caps = [
-            cap for name in runtime.config.known for cap in day_caps(name) if cap.spent or not cap.default
+            cap for name in runtime.config.known for cap in standing(name) if cap.spent or not cap.default
         ]
     return DayCaps(
-        runtime.journal.clock.today(), [*day_caps(None), *sorted(caps, key=lambda cap: -cap.share)]
+        runtime.journal.clock.today(), [*standing(None), *sorted(caps, key=lambda cap: -cap.share)]
     )

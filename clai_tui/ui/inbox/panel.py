@@ -56,8 +56,9 @@ class RequestPanel(VerticalScroll, can_focus=False):
         if request == self.request:
             return
         self.action_leave()
-        gone = self.request and self.request.id not in self._link.fleet.inbox
-        if self.request and gone and self.request.id != self._decided:
+        last = self.request
+        gone = last and last.id not in self._link.fleet.inbox and last.id != self._decided
+        if gone and (request or self.check_action("approve", ("once",))):  # the next may come a moment later
             self._readable_at = time.monotonic() + _SECONDS_TO_NOTICE
         self.request, self._measured = request, None
         if request:
