@@ -17,7 +17,6 @@ _MOST_PASSAGES = 300
 _NOTES = 30
 _OF_A_FAMILY = 3
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_WANTED = f"n.path NOT {_AMONG} AND run NOT {_AMONG} AND schedule IS NOT ?"
 
 
 class Counts(Struct):
@@ -111,10 +110,10 @@ def load(
     for note, passage, start, terms in rows:
         by_note.setdefault(note, {})[passage] = start, terms
     rows = db.execute(
-        "SELECT id, path, stamp, lane, family, at, floating, title, terms, body,"
+        "SELECT id, path, run, schedule, stamp, lane, family, at, floating, title, terms, body,"
         " EXISTS (SELECT 1 FROM passages p JOIN vectors ON passage = p.id WHERE p.note = n.id)"
-        f" FROM notes n JOIN texts ON note = id WHERE id {_AMONG} AND {_WANTED}",
-        (json.dumps(list(by_note)), *_values(excluded)),
+        f" FROM notes n JOIN texts ON note = id WHERE id {_AMONG}",
+        (json.dumps(list(by_note)),),
     )
     return [
         Candidate(
@@ -131,7 +130,8 @@ def load(
             embedded,
             by_note[note],
         )
-        for note, path, stamp, lane, family, at, floating, title, terms, body, embedded in rows
+        for note, path, run, schedule, stamp, lane, family, at, floating, title, terms, body, embedded in rows
+        if not excluded.covers(path, run, schedule)
     ]
 
 
@@ -141,23 +141,21 @@ def local_time(at: float, floating: bool, zone: tzinfo) -> datetime:
     )
 
 
-def _values(excluded: Excluded) -> tuple[str, str, str | None]:
-    return json.dumps(list(excluded.paths)), json.dumps(list(excluded.runs)), excluded.schedule or None
-
-
 def _varied(db: sqlite3.Connection, passages: list[int], limit: int, excluded: Excluded) -> list[int]:
     """Those of the first notes, with few notes from any one family."""
     rows = db.execute(
-        "SELECT p.id, note, family FROM json_each(?) j CROSS JOIN passages p ON p.id = j.value"
-        f" CROSS JOIN notes n ON n.id = note WHERE {_WANTED} ORDER BY j.key",
-        (json.dumps(passages), *_values(excluded)),
+        "SELECT p.id, note, family, n.path, run, schedule FROM json_each(?) j"
+        " CROSS JOIN passages p ON p.id = j.value CROSS JOIN notes n ON n.id = note ORDER BY j.key",
+        (json.dumps(passages),),
     )
     kept: list[int] = []
     notes: Counter[int] = Counter()
     families: Counter[int] = Counter()
-    for passage, note, family in rows:
+    for passage, note, family, path, run, schedule in rows:
         if note not in notes:
             if len(notes) >= _NOTES + limit or families[family] >= max(_OF_A_FAMILY, limit):
+                continue
+            if excluded.covers(path, run, schedule):
                 continue
             families[family] += 1
         notes[note] += 1

@@ -1,7 +1,9 @@
 """When the embedding worker runs, and what it is asked."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Protocol
 
 import anyio
 from anyio.abc import TaskGroup
@@ -16,8 +18,8 @@ from clai_tui.memory.records import Remote, Status
 from clai_tui.memory.shelf import Shelf
 from clai_tui.memory.worker.link import Worker, WorkerFailed
 from clai_tui.memory.worker.messages import Embed, Find, Load
+from clai_tui.sandbox.sandbox import Sandbox
 
-RemoteLookup = Callable[[str, ProviderSettings], Remote]
 IDLE_SECONDS = 120.0
 TICK_SECONDS = 15.0
 _BETWEEN_LOADS = 600.0
@@ -27,15 +29,29 @@ _LOCAL_ANSWER, _REMOTE_ANSWER = 0.5, 2.0
 _Choice = tuple[EmbeddingSettings, ProviderSettings | None]
 
 
+class Provider(Protocol):
+    """The server of a `provider:model`, and its bill."""
+
+    def remote(self, name: str, settings: ProviderSettings) -> Remote: ...
+
+    def may_spend(self, workspace: str) -> bool: ...
+
+    def spent(self, workspace: str, tokens: int) -> None: ...
+
+
 class Embeddings:
     def __init__(
         self,
         settings: Callable[[], HomeSettings],
         busy: Callable[[], bool],
-        remote: RemoteLookup,
-        shelves: Callable[[], Iterable[Shelf]],
+        provider: Provider,
+        sandbox: Sandbox,
+        place: Path,
+        shelves: Mapping[str, Shelf],
     ) -> None:
-        self._settings, self._busy, self._remote, self._shelves = settings, busy, remote, shelves
+        self._settings, self._busy, self._provider, self._shelves = settings, busy, provider, shelves
+        self._sandbox, self._place = sandbox, place
+        self._unaffordable: set[str] = set()
         self._tasks: TaskGroup | None = None
         self._worker: Worker | None = None
         self._chosen: _Choice | None = None
@@ -73,11 +89,15 @@ class Embeddings:
             return Status("embedding", model, *next(iter(self._progress.values())))
         if self._problem:
             return Status("unavailable", model, problem=self._problem)
+        if capped := sorted(self._unaffordable & self._shelves.keys()):
+            return Status("unavailable", model, problem=f"the day's budget of {', '.join(capped)} is spent")
         return Status("ready" if worker else "idle", model)
 
-    async def similar(self, shelves: Mapping[str, Shelf], query: str, patience: float) -> dict[str, Similar]:
+    async def similar(
+        self, payer: str, shelves: Mapping[str, Shelf], query: str, patience: float
+    ) -> dict[str, Similar]:
         """Nothing, at once, without a loaded model. It is then loaded for the next time."""
-        if not (choice := self._choice()) or time.monotonic() < self._retry_at:
+        if not (choice := self._choice()) or time.monotonic() < self._retry_at or not self._affords(payer):
             return {}
         space = choice[0].space
         if not self._worker and not await run_sync(
@@ -90,7 +110,8 @@ class Embeddings:
             try:
                 if not worker.is_ready and worker.download:
                     return {}
-                answer = await worker.ask(Find(query, {name: str(s.file) for name, s in shelves.items()}))
+                files = {name: str(shelf.file) for name, shelf in shelves.items()}
+                answer = await worker.ask(Find(query, files), payer)
             except WorkerFailed as error:
                 self._fail(worker, error)
                 return {}
@@ -99,7 +120,7 @@ class Embeddings:
             return answer.similar
         return {}
 
-    async def complete(self, shelf: Shelf, *, yielding: bool = False) -> None:
+    async def complete(self, workspace: str, shelf: Shelf, *, yielding: bool = False) -> None:
         """Give every passage its vector, if a model can be had."""
         if not (choice := self._choice()):
             return
@@ -107,15 +128,15 @@ class Embeddings:
         if not lacks_some and (yielding or not has_vectors):
             shelf.embedded_as = choice[0].space
             return
-        if not (worker := self._start()):
+        if not self._affords(workspace) or not (worker := self._start()):
             return
         done = 0
         try:
-            while self._worker is worker and self._choice():
+            while self._worker is worker and self._choice() and self._affords(workspace):
                 # Runs come first, but a machine that is never idle must get there too.
                 is_busy = yielding and self._busy()
                 shelf.embedded_as = choice[0].space
-                answer = await worker.ask(Embed(str(shelf.file), 4 if is_busy else 32))
+                answer = await worker.ask(Embed(str(shelf.file), 4 if is_busy else 32), workspace)
                 self._problem, self._failures, self._retry_at = None, 0, 0
                 shelf.damaged |= bool(answer.damaged)
                 if not answer.left:
@@ -131,12 +152,18 @@ class Embeddings:
             self._progress.pop(shelf, None)
 
     async def _backfill(self) -> None:
-        for shelf in list(self._shelves()):
+        self._unaffordable = {name for name in self._unaffordable if not self._provider.may_spend(name)}
+        for workspace, shelf in list(self._shelves.items()):
             if not (choice := self._choice()) or time.monotonic() < self._retry_at:
                 return
             is_due = shelf.notes and shelf.embedded_as != choice[0].space and shelf not in self._progress
             if is_due and (self._worker or time.monotonic() >= self._next_load):
-                await self.complete(shelf, yielding=True)
+                await self.complete(workspace, shelf, yielding=True)
+
+    def _affords(self, workspace: str) -> bool:
+        may_spend = self._provider.may_spend(workspace)
+        (self._unaffordable.discard if may_spend else self._unaffordable.add)(workspace)
+        return may_spend
 
     def _choice(self) -> _Choice | None:
         """What the settings ask for now. A worker that was started for something else is stopped."""
@@ -153,7 +180,7 @@ class Embeddings:
     def _start(self) -> Worker | None:
         self._used_at = time.monotonic()
         if not self._worker and self._tasks and (choice := self._choice()):
-            self._worker = Worker()
+            self._worker = Worker(self._sandbox, self._place, self._provider.spent)
             self._next_load = time.monotonic() + _BETWEEN_LOADS
             self._tasks.start_soon(self._run, self._worker, choice)
         return self._worker
@@ -166,7 +193,7 @@ class Embeddings:
                 return Load(settings)
             if not provider:
                 raise WorkerFailed(f'there is no provider "{served.provider}" in config.toml')
-            return Load(settings, self._remote(served.provider, provider))
+            return Load(settings, self._provider.remote(served.provider, provider))
 
         await worker.run(order)
         self._fail(worker, WorkerFailed(worker.failure))

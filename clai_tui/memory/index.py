@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -14,14 +14,14 @@ from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
 from clai_tui.config.models.home import HomeSettings
-from clai_tui.config.paths import Paths
 from clai_tui.memory import database, reading
-from clai_tui.memory.embeddings import Embeddings, RemoteLookup
+from clai_tui.memory.embeddings import Embeddings, Provider
 from clai_tui.memory.ranking import Question
 from clai_tui.memory.records import FOLDER, Excluded, Hit, Page, Status, Synced
 from clai_tui.memory.shelf import Mask, Shelf
 from clai_tui.protocol.errors import NotFound, Unavailable
 from clai_tui.protocol.plain_text import storable
+from clai_tui.sandbox.sandbox import Sandbox
 
 SWEEP_SECONDS = 5.0
 _SWEEP_SHARE = 0.0005
@@ -36,18 +36,18 @@ log = logging.getLogger(__name__)
 class MemoryIndex:
     def __init__(
         self,
-        paths: Paths,
+        sandbox: Sandbox,
         settings: Callable[[], HomeSettings],
         folders: Callable[[], Mapping[str, Path]],
         busy: Callable[[], bool],
-        remote: RemoteLookup,
+        provider: Provider,
         masker: Callable[[], Mask] = lambda: str,
     ) -> None:
         self._masker = masker
-        self._place, self._folders = paths.state / "memory-index", folders
+        self._place, self._folders = sandbox.paths.state / "memory-index", folders
         self._connections = database.Connections()
         self._shelves: dict[str, Shelf] = {}
-        self._embeddings = Embeddings(settings, busy, remote, self._shelves.values)
+        self._embeddings = Embeddings(settings, busy, provider, sandbox, self._place, self._shelves)
         self._behind: set[Shelf] = set()
         self._wake: anyio.Event | None = None
 
@@ -62,7 +62,7 @@ class MemoryIndex:
 
     async def search(
         self,
-        workspaces: Iterable[str],
+        workspaces: Sequence[str],
         query: str,
         limit: int,
         now: datetime,
@@ -71,7 +71,10 @@ class MemoryIndex:
         relevant_only: bool = False,
         excluded: Excluded = _NOTHING,
     ) -> list[Hit]:
-        """Best first. `patience` is how many seconds to wait for a model that is not loaded yet."""
+        """Best first. The first workspace asks.
+
+        `patience` is how many seconds to wait for a model that is not loaded yet.
+        """
         shelves = {name: shelf for name in workspaces if (shelf := self._shelf(name))}
         await self._freshen(shelves.values())
         if limit < 1 or not (shelves := {name: shelf for name, shelf in shelves.items() if shelf.notes}):
@@ -80,7 +83,9 @@ class MemoryIndex:
         question = Question.of(storable(query), now)
         if relevant_only and not question.has_topic and not question.period:
             return []
-        similar = await self._embeddings.similar(shelves, question.text, patience) if question.weights else {}
+        similar = {}
+        if question.weights:
+            similar = await self._embeddings.similar(workspaces[0], shelves, question.text, patience)
 
         def find() -> tuple[list[Hit], bool]:
             """The hits, and whether the index turned out to be behind the files."""
@@ -112,7 +117,7 @@ class MemoryIndex:
             for _ in range(2):
                 synced = await shelf.catch_up(everything=True)
                 if synced.notes and vectors:
-                    await self._embeddings.complete(shelf)
+                    await self._embeddings.complete(workspace, shelf)
                 unembedded = await run_sync(reading.unembedded, shelf) if synced.notes else 0
                 if not shelf.damaged:
                     break

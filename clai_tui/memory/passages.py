@@ -64,7 +64,9 @@ def parse(path: str, text: str, modified: float) -> Parsed:
     terms = terms_of(body) + label_terms
     time = _time_of(front, name, body, datetime.fromtimestamp(min(max(modified, 0), 2**33), UTC))
     return Parsed(
-        title=one_line(field("title") or (heading[1] if heading else name), 120),
+        title=one_line(
+            field("title") or (heading[1] if heading else _opening(field("type"), body) or name), 120
+        ),
         body=body,
         run=field("run"),
         schedule=field("schedule"),
@@ -95,6 +97,11 @@ def windows(body: str) -> Iterator[tuple[int, int]]:
 def wording(terms: list[str]) -> set[str]:
     """What stays the same between two runs of a schedule: the terms without numbers and ids."""
     return set(filter(str.isalpha, terms))
+
+
+def _opening(kind: str, body: str) -> str:
+    """clai names its own notes by slugs and ids, so a fact's first line, or a run's request, is the title."""
+    return body.removeprefix("**Asked:**\n").partition("\n")[0] if kind in ("fact", "run") else ""
 
 
 def _family(terms: list[str]) -> int:

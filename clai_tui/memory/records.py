@@ -30,6 +30,9 @@ class Excluded(Struct, frozen=True):
     runs: Collection[str] = ()
     schedule: str | None = None
 
+    def covers(self, path: str, run: str, schedule: str) -> bool:
+        return path in self.paths or run in self.runs or schedule == self.schedule
+
 
 class Listed(Struct, frozen=True):
     path: str

@@ -90,12 +90,6 @@ class Vault:
         with _explained(FOLDER), suppress(FileExistsError):
             os.mkdir(f"{self._folder}/{FOLDER}")
 
-    def keep_runs_out_of_git(self) -> None:
-        """They hold prompts and replies, which `git add .` would publish."""
-        folder = Path(self._folder)
-        if any(os.path.lexists(above / ".git") for above in (folder, *folder.parents)):
-            self.create(f"{RUNS}.gitignore", "*\n")
-
     def _bytes(self, path: str) -> bytes:
         descriptor = open_exactly(f"{self._folder}/{path}", os.O_RDONLY)
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):

@@ -220,7 +220,7 @@ class ActiveRun:
             choice = choose_for(self.job, self.services.config.home(), self.agent.settings)
             self.planned_at = self._journal.clock.now()
             plan = await self._plan(choice.model)
-            recalled = await self._recall(text)
+            recalled = await self.recall(text)
             await self._journal.persist(lambda: self._begin_turn(text, recalled, plan, choice))
         else:
             plan, run = self.job.plan, self.record.id
@@ -247,7 +247,7 @@ class ActiveRun:
             offered=tuple(offered),
         )
 
-    async def _recall(self, prompt: str) -> Recollection | None:
+    async def recall(self, prompt: str) -> Recollection | None:
         for feature in self.services.features:
             if recalled := await feature.recall(self, prompt):
                 return recalled

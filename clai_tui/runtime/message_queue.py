@@ -5,7 +5,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from clai_tui.protocol.errors import Conflict
-from clai_tui.protocol.messages import Text
+from clai_tui.protocol.messages import Recollection, Text
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run
 from clai_tui.protocol.tasks import QueuedMessage
@@ -15,6 +15,8 @@ from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.store.runs import Job
 
+Notes = dict[str, Recollection | None]
+"""What was recalled, by prompt."""
 _SHARED = ("status", "output", "error", "error_kind", "notices", "report", "model", "finished_at")
 
 
@@ -48,14 +50,18 @@ class MessageQueue:
             queued = (run for run in queued if run.created_at <= planned_at)
         return list(takewhile(lambda run: _fits(self._runs.job(run.id), active), queued))
 
-    def deliver(self, active: ActiveRun) -> None:
+    async def recall(self, active: ActiveRun) -> Notes:
+        prompts = [self._runs.job(run.id).prompt for run in self.deliverable(active)]
+        return {prompt: await active.recall(prompt) for prompt in prompts}
+
+    def deliver(self, active: ActiveRun, notes: Notes) -> None:
         """Call inside a transaction."""
         for run in self.deliverable(active):
             job = self._runs.job(run.id)
             self._journal.update_run(
                 run.id, status="running", joined=active.record.id, started_at=self._journal.clock.now()
             )
-            active.record.add_message("user", (Text(job.prompt), *job.images))
+            active.record.add_message("user", (Text(job.prompt), *job.images), recalled=notes.get(job.prompt))
 
     def end_with(self, taker: Run) -> None:
         """Its usage stays the taker's, so that nothing is counted twice."""

@@ -4,7 +4,6 @@ A task has a chat of its own. A message to it, and a reopening, are further runs
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 from msgspec.structs import asdict, replace
 
@@ -51,7 +50,7 @@ class Tasks(Feature):
 
     async def before_reply(self, active: ActiveRun) -> None:
         if self._has_mail(active):
-            await self._journal.persist(partial(self._deliver, active))
+            await self._deliver(active)
 
     async def prolong(self, active: ActiveRun) -> bool:
         """In a chat, what comes after the final reply gets a run of its own, so that the reply stands."""
@@ -69,7 +68,7 @@ class Tasks(Feature):
                 await news.next()
         finally:
             del self._news[run.chat]
-        return await self._journal.persist(partial(self._deliver, active)) or await self.prolong(active)
+        return await self._deliver(active) or await self.prolong(active)
 
     # What the operator does.
 
@@ -220,12 +219,17 @@ class Tasks(Feature):
             self._records.results(active.job.chat or active.run.chat) or self.queue.deliverable(active)
         )
 
-    def _deliver(self, active: ActiveRun) -> bool:
+    async def _deliver(self, active: ActiveRun) -> bool:
         """False if a message was withdrawn while the disk was full, and nothing else waits."""
-        has_mail = self._has_mail(active)
-        self._results.deliver(active)
-        self.queue.deliver(active)
-        return has_mail
+        notes = await self.queue.recall(active)
+
+        def record() -> bool:
+            has_mail = self._has_mail(active)
+            self._results.deliver(active)
+            self.queue.deliver(active, notes)
+            return has_mail
+
+        return await self._journal.persist(record)
 
     def _react(self, event: DurableEvent) -> None:
         if not isinstance(event, RunChanged) or not (run := event.run).finished or run.joined:

@@ -44,7 +44,10 @@ class Remember(Tool[Remembering]):
         self._notes = notes
 
     async def execute(self, arguments: Remembering, caller: Caller) -> Output:
-        run = caller.run
+        async with caller.step():  # the gate opens none for a resumable tool, and undo must see the note
+            return await self._keep(arguments, caller.run)
+
+    async def _keep(self, arguments: Remembering, run: Run) -> Output:
         with _as_tool_error():
             outdated = note_path(arguments.replaces) if arguments.replaces else None
             note = await self._notes.add(run.workspace, arguments.text, run)

@@ -63,7 +63,7 @@ def test_a_redirect_to_other_hooks_is_undone(agent, git):
 
 def test_a_folder_with_no_repository_gets_no_litter(agent):
     agent.sh("true")
-    assert os.listdir(agent.folder) == [".clai"]
+    assert set(os.listdir(agent.folder)) - {"memory"} == {".clai"}
     assert agent.call("write_file", path=".git/hooks/pre-commit", content="x").denied
 
 

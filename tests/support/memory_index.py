@@ -18,9 +18,21 @@ from clai_tui.config.paths import Paths
 from clai_tui.memory.index import MemoryIndex
 from clai_tui.memory.records import Remote
 from clai_tui.memory.terms import terms_of
+from tests.support.own_programs import working_sandbox
 
 NOW = datetime(2025, 6, 11, 9, tzinfo=ZoneInfo("Asia/Tokyo"))
 _SYNONYMS = {"pet": "dog", "storm": "thunder", "scare": "afraid"}
+
+
+class _FreeProvider:
+    def remote(self, name, settings):
+        return Remote(settings.base_url, key="dummy-key")
+
+    def may_spend(self, workspace):
+        return True
+
+    def spent(self, workspace, tokens):
+        pass
 
 
 class Notes:
@@ -30,11 +42,11 @@ class Notes:
         self.busy = False
         self.configure(enabled=False)
         self.index = MemoryIndex(
-            self.paths,
+            working_sandbox(self.paths),
             lambda: self.settings,
             lambda: self.folders,
             lambda: self.busy,
-            lambda _, provider: Remote(provider.base_url, key="dummy-key"),
+            _FreeProvider(),
             lambda: lambda text: text.replace("hunter2", "[secret]"),
         )
 

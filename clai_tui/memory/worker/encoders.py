@@ -13,7 +13,8 @@ _MOST_TOKENS = 256
 
 
 class Encoder(Protocol):
-    def encode(self, texts: list[str]) -> Matrix: ...
+    def encode(self, texts: list[str]) -> tuple[Matrix, int]:
+        """With the number of tokens that a server charges for."""
 
     def knows_language(self, text: str) -> bool: ...
 
@@ -31,9 +32,9 @@ class LocalEncoder:
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
 
-    def encode(self, texts: list[str]) -> Matrix:
+    def encode(self, texts: list[str]) -> tuple[Matrix, int]:
         # One by one: on one thread a batch is no faster, and a quantised model's result would depend on it.
-        return np.stack([self._encode(text) for text in texts])
+        return np.stack([self._encode(text) for text in texts]), 0
 
     def knows_language(self, text: str) -> bool:
         """A model spells out a language it never learnt, and finds all texts in it alike."""
@@ -60,7 +61,7 @@ class RemoteEncoder:
             timeout=httpx2.Timeout(120, connect=10),
         )
 
-    def encode(self, texts: list[str]) -> Matrix:
+    def encode(self, texts: list[str]) -> tuple[Matrix, int]:
         """Errors repeat neither the query string nor the reply, since either may hold the key."""
         import httpx2
 
@@ -73,7 +74,8 @@ class RemoteEncoder:
                 f"{self._url} answered {response.status_code} {response.reason_phrase} for {self._model}"
             )
         try:
-            rows = sorted(response.json()["data"], key=lambda row: row.get("index", 0))
+            reply = response.json()
+            rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
             vectors = np.array([row["embedding"] for row in rows], np.float32)
             if (
                 vectors.ndim == 2
@@ -81,7 +83,8 @@ class RemoteEncoder:
                 and vectors.size
                 and np.isfinite(vectors).all()
             ):
-                return vectors
+                counted = (reply.get("usage") or {}).get("total_tokens")
+                return vectors, max(0, int(counted or len("".join(texts).encode()) // 4))
         except (ValueError, LookupError, TypeError, AttributeError):
             pass
         raise ValueError(f"{self._url} did not answer with one vector for each text")

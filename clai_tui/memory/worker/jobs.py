@@ -25,16 +25,16 @@ _UNRELATED = (
 
 
 class Jobs:
-    def __init__(self, order: Load, files: tuple[str, str] | None) -> None:
+    def __init__(self, order: Load) -> None:
         self._settings = order.settings
         self._encoder: Encoder
-        if files:
-            self._encoder = LocalEncoder(*files)
+        if order.files:
+            self._encoder = LocalEncoder(*order.files)
         else:
             assert order.remote and order.settings.served
             self._encoder = RemoteEncoder(order.remote, order.settings.served.model)
         # Models differ in how alike they find unrelated texts. That much counts as nothing.
-        probes = self._encode(self._settings.passage_prefix, list(_UNRELATED))
+        probes = self._encode(self._settings.passage_prefix, list(_UNRELATED), Answer())
         self._baseline = float(np.clip((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean(), 0, 0.9))
         self._width = probes.shape[1]
         self._connections = Connections()
@@ -55,7 +55,7 @@ class Jobs:
                     (request.most,),
                 ).fetchall()
             texts = list({text for _, text in due})
-            encoded = self._encode(self._settings.passage_prefix, texts) if texts else ()
+            encoded = self._encode(self._settings.passage_prefix, texts, answer) if texts else ()
             vectors = dict(zip(texts, map(packed, encoded), strict=True))
             with self._connections.transaction(file, write=True) as db:
                 for passage, text in due:
@@ -77,7 +77,7 @@ class Jobs:
 
     def find(self, request: Find) -> Answer:
         answer = Answer(request.id)
-        (query,) = self._encode(self._settings.query_prefix, [request.query[:2000]])
+        (query,) = self._encode(self._settings.query_prefix, [request.query[:2000]], answer)
         scale = (1 if self._encoder.knows_language(request.query) else 0.35) / (1 - self._baseline)
         for name, file in request.files.items():
             with _noting_damage(answer, name), self._lock, self._connections.transaction(Path(file)) as db:
@@ -93,8 +93,8 @@ class Jobs:
         space, width = db.execute("SELECT space, (SELECT length(vector) FROM vectors) FROM totals").fetchone()
         return space == self._settings.space and width in (None, self._width)
 
-    def _encode(self, prefix: str, texts: list[str]) -> Matrix:
-        vectors = self._encoder.encode([prefix + text for text in texts])
+    def _encode(self, prefix: str, texts: list[str], bill: Answer) -> Matrix:
+        vectors, bill.tokens = self._encoder.encode([prefix + text for text in texts])
         unit: Matrix = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
         return unit
 

@@ -2,20 +2,24 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
+from pathlib import Path
 
 import anyio
 import msgspec
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.to_thread import run_sync
+from msgspec.structs import replace
 
 from clai_tui.memory.worker.messages import Answer, Embed, Find, Load
 from clai_tui.protocol.plain_text import one_line
+from clai_tui.sandbox.own_programs import Launch, confined, unconfined
+from clai_tui.sandbox.sandbox import Sandbox
 
+_PROGRAM = "clai_tui.memory.worker.main"
 _INHERITED = (
     "HOME",
     "PYTHON",
@@ -39,7 +43,8 @@ class WorkerFailed(Exception):
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, sandbox: Sandbox, indexes: Path, spent: Callable[[str, int], None]) -> None:
+        self._sandbox, self._indexes, self._spent = sandbox, indexes, spent
         self.is_ready = False
         self.download: tuple[int, int] | None = None
         self.failure = "the embedding worker stopped"
@@ -50,6 +55,7 @@ class Worker:
         self._numbers = count(1)
         self._waiting: dict[int, anyio.Event] = {}
         self._answers: dict[int, Answer] = {}
+        self._payers: dict[int, str] = {}
 
     @property
     def is_idle(self) -> bool:
@@ -63,14 +69,13 @@ class Worker:
         try:
             with self._scope:
                 load = await run_sync(order)
-                self._process = await anyio.open_process(
-                    [sys.executable, "-P", "-m", "clai_tui.memory.worker.main"],
-                    env=_environment(),
-                    cwd="/",
-                    stderr=subprocess.DEVNULL,
-                )
-                await self._send(load)
-                await self._listen(self._process)
+                if not load.remote:  # the process that may download reads no note
+                    await self._open(unconfined(_PROGRAM), load)
+                    load = replace(load, files=await self._listen())
+                    await self._close()
+                with ExitStack() as stack:
+                    await self._open(await run_sync(self._confine, load, stack), load)
+                await self._listen()
         except (anyio.IncompleteRead, anyio.BrokenResourceError):
             pass
         except Exception as error:
@@ -80,17 +85,15 @@ class Worker:
             self.is_ready = False
             for event in (self._settled, *self._waiting.values()):
                 event.set()
-            if self._process:
-                with suppress(ProcessLookupError):
-                    self._process.kill()
-                with anyio.CancelScope(shield=True):
-                    await self._process.aclose()
+            await self._close()
 
-    async def ask(self, request: Embed | Find) -> Answer:
+    async def ask(self, request: Embed | Find, payer: str) -> Answer:
+        """The workspace `payer` is charged, even for an answer that comes too late."""
         await self._settled.wait()
         if not self.is_ready:
             raise WorkerFailed(self.failure)
         request.id = next(self._numbers)
+        self._payers[request.id] = payer
         answered = self._waiting[request.id] = anyio.Event()
         try:
             with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
@@ -103,16 +106,46 @@ class Worker:
             raise WorkerFailed(answer.error if answer else self.failure)
         return answer
 
+    def _confine(self, load: Load, stack: ExitStack) -> Launch:
+        if self._sandbox.problem:  # notes meet only SQLite and a tokenizer here, much as in the runtime
+            return unconfined(_PROGRAM)
+        # Large weights are in files beside the one that names them.
+        model = [path for file in load.files or () for path in (file, os.path.dirname(file))]
+        write, network = [str(self._indexes)], load.remote is not None
+        return confined(self._sandbox, _PROGRAM, stack, read=model, write=write, network=network)
+
+    async def _open(self, launch: Launch, load: Load) -> None:
+        self._process = await anyio.open_process(
+            launch.arguments,
+            env=_environment(),
+            cwd="/",
+            stderr=subprocess.DEVNULL,
+            pass_fds=launch.descriptors,
+        )
+        await self._send(load)
+
+    async def _close(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(ProcessLookupError):
+                process.kill()
+            with anyio.CancelScope(shield=True):
+                await process.aclose()
+
     async def _send(self, message: Load | Embed | Find) -> None:
-        assert self._process and self._process.stdin
         async with self._sending:
+            if not (self._process and self._process.stdin):
+                raise anyio.BrokenResourceError
             await self._process.stdin.send(msgspec.json.encode(message) + b"\n")
 
-    async def _listen(self, process: Process) -> None:
-        assert process.stdout
-        lines = BufferedByteReceiveStream(process.stdout)
+    async def _listen(self) -> tuple[str, str]:
+        """Returns only what a process that fetches has found."""
+        assert self._process and self._process.stdout
+        lines = BufferedByteReceiveStream(self._process.stdout)
         while True:
             answer = msgspec.json.decode(await lines.receive_until(b"\n", 2**26), type=Answer)
+            if (payer := self._payers.pop(answer.id, None)) and answer.tokens:
+                self._spent(payer, answer.tokens)
             if answer.id in self._waiting:
                 self._answers[answer.id] = answer
                 self._waiting[answer.id].set()
@@ -120,6 +153,8 @@ class Worker:
                 if answer.error:
                     raise WorkerFailed(answer.error)
                 self.download = answer.download
+                if answer.files:
+                    return answer.files
                 if not answer.download:
                     self.is_ready = True
                     self._settled.set()

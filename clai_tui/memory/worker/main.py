@@ -26,10 +26,12 @@ class _Server:
 
     def load(self, order: Load) -> None:
         try:
-            files = None if order.remote else model_files(order.settings.model, self._report_download)
+            if not (order.remote or order.files):
+                self._send(Answer(files=model_files(order.settings.model, self._report_download)))
+                return
             from clai_tui.memory.worker.jobs import Jobs
 
-            self._jobs = Jobs(order, files)
+            self._jobs = Jobs(order)
             self._send(Answer())
         except Exception as error:
             self._send(_failure(0, error))

@@ -11,6 +11,8 @@ class Load(Struct):
 
     settings: EmbeddingSettings
     remote: Remote | None = None
+    files: tuple[str, str] | None = None
+    """The weights and the tokenizer. With neither these nor a server, the worker only fetches them."""
 
 
 class Embed(Struct, tag=True):
@@ -31,6 +33,9 @@ class Answer(Struct, omit_defaults=True):
     """0 for news of the loading: progress, then an error or nothing."""
     error: str | None = None
     download: tuple[int, int] | None = None
+    files: tuple[str, str] | None = None
+    tokens: int = 0
+    """What a server charges for."""
     embedded: int = 0
     left: int = 0
     similar: dict[str, list[tuple[int, int, int, float]]] = field(default_factory=dict)

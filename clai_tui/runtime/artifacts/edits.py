@@ -19,7 +19,8 @@ from clai_tui.config.trash import place_in_trash
 from clai_tui.protocol.artifacts import RemovedFile, SaveFile
 from clai_tui.protocol.errors import Conflict, NotFound, UsageError
 from clai_tui.protocol.fleet import FileEntry
-from clai_tui.runtime.artifacts.reach import absolute, explained, locate, open_file, shown, version_of
+from clai_tui.runtime.artifacts import across_disks
+from clai_tui.runtime.artifacts.reach import absolute, explained, locate, shown, version_of
 from clai_tui.runtime.artifacts.tree import entry_of
 from clai_tui.sandbox.pathwalk import is_within, parent_of
 
@@ -73,26 +74,25 @@ def remove(paths: Paths, folder: Path, workspace: str, path: str, in_use: Iterab
             if is_within(os.path.realpath(kept), target):
                 raise UsageError(f"{shown(path)} holds {kept}, which is in use")
         with parent_of(target) as (parent, name), _replacing:
-            status = os.stat(name, dir_fd=parent, follow_symlinks=False)
+            os.lstat(name, dir_fd=parent)
             place = place_in_trash(paths, f"{workspace[:40]}-files") / "files" / path
             place.parent.mkdir(parents=True)
             try:
-                os.rename(name, place, src_dir_fd=parent)
-            except OSError as error:
-                if error.errno != errno.EXDEV or stat.S_ISDIR(status.st_mode):
+                _move(parent, name, place)
+            except OSError:
+                with suppress(OSError):
                     os.removedirs(place.parent)
-                    if error.errno == errno.EXDEV:
-                        raise UsageError("the trash is on another disk: remove files, not a folder") from None
-                    raise
-                if stat.S_ISLNK(status.st_mode):
-                    place.symlink_to(os.readlink(name, dir_fd=parent))
-                else:
-                    with open_file(folder, path) as source, place.open("xb") as copy:
-                        shutil.copyfileobj(source, copy)
-                        copy.flush()
-                        os.fsync(copy.fileno())
-                os.unlink(name, dir_fd=parent)
+                raise
     return RemovedFile(path, str(place))
+
+
+def _move(parent: int, name: str, place: Path) -> None:
+    try:
+        os.rename(name, place, src_dir_fd=parent)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        across_disks.move(parent, name, place)
 
 
 def _plain(folder: Path, typed: str) -> str:

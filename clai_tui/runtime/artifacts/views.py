@@ -3,7 +3,8 @@
 import codecs
 import os
 import subprocess
-import sys
+from collections.abc import Collection
+from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -11,10 +12,14 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from clai_tui.protocol.artifacts import CHUNK_BYTES, FileChunk, FileView, Kind, Picture, ViewFile
+from clai_tui.protocol.errors import Forbidden
 from clai_tui.protocol.fleet import FilePreview
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.runtime.artifacts import convert
 from clai_tui.runtime.artifacts.reach import explained, locate, open_file, version_of
+from clai_tui.sandbox.cell import StartFailed
+from clai_tui.sandbox.own_programs import confined
+from clai_tui.sandbox.sandbox import Sandbox
 
 PREVIEW_BYTES = 200_000
 PAGE_BYTES = 128_000
@@ -28,6 +33,7 @@ _KINDS: dict[Kind, tuple[str, ...]] = {
     "image": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".ico"),
 }
 _LARGEST_CONVERTED = {"json": 16_000_000, "html": 8_000_000, "image": 100_000_000}
+_INHERITED = ("PYTHON", "LD_LIBRARY_PATH", "HOME")
 _NAMES = {"json": "indented", "html": "shown as text", "image": "shown as an image"}
 
 
@@ -44,22 +50,28 @@ def preview(folder: Path, path: str) -> FilePreview:
     return FilePreview(path, size, text, truncated)
 
 
-def read(folder: Path, path: str, offset: int) -> FileChunk:
+def read(folder: Path, path: str, offset: int, withheld: Collection[str] = ()) -> FileChunk:
+    """Bytes cannot be masked without damage, so a chunk with any part of a `withheld` text is refused."""
+    secrets = list(map(os.fsencode, withheld))
+    margin = max(map(len, secrets), default=0)
+    before = min(offset, margin)
     with explained(path), open_file(folder, located := locate(folder, path)) as file:
         status = os.fstat(file.fileno())
-        data = os.pread(file.fileno(), CHUNK_BYTES, offset)
-    return FileChunk(located, data, status.st_size, version_of(status))
+        data = os.pread(file.fileno(), before + CHUNK_BYTES + margin, offset - before)
+    if any(secret in data for secret in secrets):
+        raise Forbidden('That file holds a secret, so its bytes need the scope "admin". Use view_file.')
+    return FileChunk(located, data[before : before + CHUNK_BYTES], status.st_size, version_of(status))
 
 
-def view(folder: Path, wanted: ViewFile) -> FileView:
+def view(sandbox: Sandbox, folder: Path, wanted: ViewFile) -> FileView:
     suffix = "" if wanted.source else PurePosixPath(wanted.path).suffix.lower()
     kind: Kind = next((kind for kind, suffixes in _KINDS.items() if suffix in suffixes), "text")
     with explained(wanted.path), open_file(folder, locate(folder, wanted.path)) as file:
         shown = FileView(path=wanted.path, size=os.fstat(file.fileno()).st_size, kind=kind)
         if kind in _LARGEST_CONVERTED and shown.size:
             try:
-                return _converted(file, shown, wanted)
-            except _Unconverted as reason:
+                return _converted(sandbox, file, shown, wanted)
+            except (_Unconverted, StartFailed) as reason:
                 shown = replace(shown, kind="text", note=f"Not {_NAMES[kind]}: {one_line(str(reason))}.")
         start = os.pread(file.fileno(), _LONGEST_WHOLE_LINE, 0)
         if b"\0" in start:
@@ -73,19 +85,22 @@ def view(folder: Path, wanted: ViewFile) -> FileView:
     return shown
 
 
-def _converted(file: BinaryIO, shown: FileView, wanted: ViewFile) -> FileView:
+def _converted(sandbox: Sandbox, file: BinaryIO, shown: FileView, wanted: ViewFile) -> FileView:
     if shown.size > (largest := _LARGEST_CONVERTED[shown.kind]):
         raise _Unconverted(f"it is over {largest // 10**6} MB")
     size = (str(wanted.width), str(wanted.height))
     try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", convert.__name__, shown.kind, *size],
-            stdin=file,
-            capture_output=True,
-            timeout=convert.SECONDS,
-            cwd="/",
-            env={name: value for name, value in os.environ.items() if name.startswith("PYTHON")},
-        )
+        with ExitStack() as stack:
+            launch = confined(sandbox, convert.__name__, stack)
+            done = subprocess.run(
+                [*launch.arguments, shown.kind, *size],
+                input=file.read(largest),  # not the open file, which /proc would let it open again to write
+                capture_output=True,
+                timeout=convert.SECONDS,
+                cwd="/",
+                env={name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
+                pass_fds=launch.descriptors,
+            )
     except subprocess.TimeoutExpired:
         raise _Unconverted(f"it took over {convert.SECONDS} seconds") from None
     if done.returncode:

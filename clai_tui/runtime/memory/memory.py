@@ -11,11 +11,11 @@ import anyio
 
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.models.memory import DEFAULTS, MemorySettings
-from clai_tui.config.models.provider import ProviderSettings
+from clai_tui.memory.git_rules import keep_out_of_git
 from clai_tui.memory.index import MemoryIndex
 from clai_tui.memory.notes import fact_note, fact_path, without_secrets
 from clai_tui.memory.notes_for_models import recollection, source_of
-from clai_tui.memory.records import Excluded, Hit, Remote
+from clai_tui.memory.records import Excluded, Hit
 from clai_tui.memory.vault import Vault, note_path
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.fleet import Finding
@@ -23,10 +23,9 @@ from clai_tui.protocol.memory import LONGEST_QUERY, Note, RemovedNote
 from clai_tui.protocol.messages import Recollection
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run
-from clai_tui.providers.endpoint import Endpoint
-from clai_tui.providers.keys import key_of
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.memory.embedding_provider import EmbeddingProvider
 from clai_tui.runtime.memory.picking import pick
 from clai_tui.runtime.memory.run_notes import RunNotes
 from clai_tui.runtime.services import Services
@@ -60,11 +59,11 @@ class Memory(Feature):
         self._config = config = services.config
         self._store = services.journal.store
         self.index = MemoryIndex(
-            config.paths,
+            services.sandbox,
             config.home,
             partial(_Folders, config),
             lambda: bool(services.steps.runs),
-            self._remote,
+            EmbeddingProvider(services),
             lambda: partial(without_secrets, masker=services.masker()),
         )
         self.run_notes = RunNotes(services, self.index.touch)
@@ -147,11 +146,14 @@ class Memory(Feature):
             # Made after the run, it would move the folder's time, by which a watch tells who deleted a file.
             with suppress(ClaiError):
                 self._vault(active.job.workspace).make_folder()
-        if not (settings.inject and settings.max_entries and settings.max_tokens) or active.job.origin:
+        joins_a_turn = active.job.plan is not None
+        is_news_of_a_task = active.job.origin and not joins_a_turn
+        if not (settings.inject and settings.max_entries and settings.max_tokens) or is_news_of_a_task:
             return None
+        query = prompt if joins_a_turn else active.job.prompt or prompt
         try:
             with anyio.fail_after(_LONGEST_DELAY):
-                hits = await self._news(active, active.job.prompt or prompt, settings.max_entries)
+                hits = await self._news(active, query, settings.max_entries)
         except Exception as error:
             log.exception("Cannot recall for run %s", active.record.id)
             cause = "it took too long" if isinstance(error, TimeoutError) else one_line(str(error))
@@ -163,14 +165,15 @@ class Memory(Feature):
         """Relevant notes that tell the chat something it does not hold already."""
         job = active.job
         workspaces, masker = await self._reach(job.workspace), self._services.masker()
-        visible = self._store.messages.since_summary(active.run.chat)
-        told = {source for message in visible if message.recalled for source in message.recalled.sources}
-        turns = {message.run for message in visible if message.role in ("user", "assistant")}
-        if job.step and job.parent:  # of the steps before it, a step gets what its pipeline says
-            turns.add(job.parent)
+        past, own = self._services.pasts.before(active.run, self._store)
+        told = past.recalled.union(*(message.recalled.sources for message in own if message.recalled))
+        runs = past.runs
+        # Of the steps before it, a step gets what its pipeline says.
+        if under_way := job.parent if job.step else job.plan and active.record.id:
+            runs = runs | {run.id for run in self._store.runs.with_tasks([under_way])}
         known = Excluded(
             paths=told if len(workspaces) == 1 else (),  # in a pool, a path may name several notes
-            runs={run.id for run in self._store.runs.with_tasks(turns)} if turns else (),
+            runs=runs,
             # Its own runs always match, and it has the last one's summary.
             schedule=self._store.runs.lineage(active.record.id)[-1].schedule,
         )
@@ -198,14 +201,10 @@ class Memory(Feature):
     def _vault(self, name: str) -> Vault:
         return Vault(self._config.workspace(name).folder)
 
-    def _remote(self, name: str, settings: ProviderSettings) -> Remote:
-        endpoint = Endpoint.of(name, settings)
-        return Remote(endpoint.base_url, endpoint.query, key_of(endpoint, self._services.secrets))
-
 
 def _keep_fact(vault: Vault, text: str, note: str) -> tuple[str, str]:
     """Returns its path and text. A note of that name that was edited since stays as it is."""
-    path = fact_path(text)
+    keep_out_of_git(vault, path := fact_path(text))
     while not vault.create(path, note):
         if text in (present := vault.read(path)):
             return path, present

@@ -1,6 +1,6 @@
 """Picks, of the notes that are relevant to a prompt, those worth sending with it. Blocks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse, islice
 
 from msgspec.structs import replace
@@ -18,14 +18,14 @@ _SHORT_NOTE = 600
 
 def pick(hits: Sequence[Hit], limit: int, vaults: Mapping[str, Vault], masker: Masker) -> list[Hit]:
     """Among several, the best fact has a place: runs that asked the same match better, but may not know."""
-    distinct = _distinct(hits, vaults, masker)
-    picked = list(islice(distinct, limit))
-    if limit > 1 and all(map(_is_of_run, picked)) and (fact := next(filterfalse(_is_of_run, distinct), None)):
+    picked = list(islice(_distinct(hits, vaults, masker), limit))
+    facts = _distinct(filterfalse(_is_of_run, hits), vaults, masker)
+    if len(picked) == limit > 1 and all(map(_is_of_run, picked)) and (fact := next(facts, None)):
         picked[-1] = fact
     return picked
 
 
-def _distinct(hits: Sequence[Hit], vaults: Mapping[str, Vault], masker: Masker) -> Iterator[Hit]:
+def _distinct(hits: Iterable[Hit], vaults: Mapping[str, Vault], masker: Masker) -> Iterator[Hit]:
     seen = set()
     for hit in hits:
         try:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from clai_tui.config.live import Workspace
 from clai_tui.config.masking import Masker
+from clai_tui.memory.git_rules import keep_out_of_git
 from clai_tui.memory.notes import FACTS, run_note, run_note_path
 from clai_tui.memory.vault import HISTORY, Vault
 from clai_tui.protocol.errors import ClaiError, NotFound
@@ -127,11 +128,10 @@ def _carry_out(
 ) -> list[str]:
     """Doing it again after a crash changes nothing. Returns the notes' paths."""
     vault, paths = Vault(workspace.folder), []
-    if drafts:
-        vault.keep_runs_out_of_git()
     for run, asked, files in drafts:
         assert run.finished_at
         paths.append(path := run_note_path(run.id, run.finished_at))
+        keep_out_of_git(vault, path)
         vault.create(
             path, run_note(run, asked, files, workspace.zone, masker), int(run.finished_at.timestamp())
         )

@@ -175,7 +175,7 @@ class Archive:
 
     def last_writer(self) -> str | None:
         row = self._db.execute(
-            """SELECT json_extract(writers, '$[0]') FROM spans WHERE undoes = ''
+            """SELECT json_extract(writers, '$[0]') FROM spans WHERE undoes = '' AND writers NOT LIKE '["~%'
             AND EXISTS (SELECT 1 FROM changes WHERE span = n AND skipped = '') ORDER BY n DESC"""
         ).fetchone()
         return row[0] if row else None

@@ -9,6 +9,10 @@ from functools import partial
 import anyio
 from anyio.abc import TaskGroup
 
+from clai_tui.memory.git_rules import RULES_FILE
+from clai_tui.memory.notes import FACTS
+from clai_tui.memory.records import RUNS
+from clai_tui.memory.vault import HISTORY
 from clai_tui.protocol.changes import Changes, Undone
 from clai_tui.protocol.errors import ClaiError, Conflict, NotFound
 from clai_tui.protocol.events import DurableEvent, RunChanged
@@ -20,7 +24,7 @@ from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.runtime.undo import sweep, undoing
 from clai_tui.runtime.undo.archive import Archive
 from clai_tui.runtime.undo.limits import COVERAGE, KEPT_DAYS
-from clai_tui.runtime.undo.record import Subject, not_recorded, record_of, shown
+from clai_tui.runtime.undo.record import OPERATOR, Subject, not_recorded, record_of, shown
 from clai_tui.runtime.undo.tracker import BEAT_SECONDS, MARK, Place, Tracker
 from clai_tui.sandbox.pathwalk import is_within
 from clai_tui.store.table import new_id
@@ -30,7 +34,7 @@ _HEAD_START_SECONDS = 0.3
 _FRESH_SECONDS = 60
 _SWEEP_SECONDS = 3600
 _THREADS = 4
-_WRITTEN_BY_CLAI = (b"memory/runs", b"memory/.history")
+_WRITTEN_BY_CLAI = (RUNS.rstrip("/"), HISTORY, RULES_FILE, f"{FACTS}.gitignore")
 _UNDO = "undo-"
 
 
@@ -76,6 +80,18 @@ class Undo(Feature):
             if problem:
                 active.notice(not_recorded(problem))
             yield
+
+    @asynccontextmanager
+    async def by_operator(self, workspace: str) -> AsyncIterator[None]:
+        """Around a change that a person makes through clai, so that it passes for no run's."""
+        if not ((tracker := self._existing(workspace)) and tracker.span.writers):
+            yield
+            return
+        try:
+            async with tracker.writing(OPERATOR):
+                yield
+        finally:
+            await self._catch_up(tracker, {OPERATOR})
 
     async def at_rest(self, active: ActiveRun) -> None:
         """Now, since whoever hears of the end may edit the files at once."""
@@ -184,7 +200,7 @@ class Undo(Feature):
         folder, paths = str(config.workspace(name).folder), config.paths
         others = (paths.config, paths.data, paths.state, *(each.folder for each in config.known.values()))
         inside = (path[len(folder) + 1 :] for path in map(str, others) if path.startswith(f"{folder}/"))
-        return Place(folder, {*_WRITTEN_BY_CLAI, *map(os.fsencode, inside)})
+        return Place(folder, set(map(os.fsencode, (*_WRITTEN_BY_CLAI, *inside))))
 
     async def _catch_up(self, tracker: Tracker, runs: set[str]) -> None:
         if not runs.isdisjoint(tracker.span.writers):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from clai_tui.memory.git_rules import HEADING
 from clai_tui.runtime.undo.entries import read_entry
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Ignores:
         try:
             _, data = read_entry(self._folder, NAME)
         except OSError:
+            return None
+        if data.startswith(HEADING.encode()):  # a fact that a run kept is undone with it
             return None
         from pathspec import GitIgnoreSpec
 

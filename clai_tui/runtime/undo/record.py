@@ -10,6 +10,8 @@ from clai_tui.protocol.plain_text import exact
 from clai_tui.runtime.undo.archive import Archive
 from clai_tui.runtime.undo.entries import ABSENT, Change
 
+OPERATOR = "~operator"
+"""A writer that sorts after every run."""
 _BETWEEN = "something else changed it between two of the run's steps"
 
 
@@ -42,9 +44,10 @@ def record_of(subject: Subject, archive: Archive) -> Record:
         record.instructions = record.instructions or span.instructions
         if span.problem and (warning := not_recorded(span.problem)) not in record.warnings:
             record.warnings.append(warning)
-        others = ", ".join(sorted(set(span.writers).difference(subject.writers)))
+        others = sorted(set(span.writers).difference(subject.writers))
+        overlap = ", ".join("your own edit" if other == OPERATOR else f"run {other}" for other in others)
         for change in archive.changes(number):
-            doubt = f"it overlapped with run {others}" if others else change.doubt
+            doubt = f"it overlapped with {overlap}" if others else change.doubt
             if first := merged.get(change.path):
                 doubt = first.doubt or doubt or (_BETWEEN if first.after != change.before else "")
                 change = change._replace(before=first.before, skipped=first.skipped or change.skipped)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from anyio.to_thread import run_sync
+from msgspec.structs import replace
 
 from clai_tui.protocol import artifacts, commands
 from clai_tui.protocol.fleet import FileEntry, FilePreview
@@ -22,7 +23,11 @@ async def list_files(context: Context, command: commands.ListFiles) -> list[File
 
 
 async def preview_file(context: Context, command: commands.PreviewFile) -> FilePreview:
-    return await run_sync(views.preview, _folder(context, command.workspace), command.path)
+    shown = await run_sync(views.preview, _folder(context, command.workspace), command.path)
+    masker, text = context.runtime.known_secrets.masker(), shown.text
+    if text and shown.truncated:
+        text = text[: masker.unfinished_from(text)]
+    return replace(shown, text=text and masker.mask(text))
 
 
 async def browse_files(context: Context, command: artifacts.BrowseFiles) -> artifacts.FileRows:
@@ -36,11 +41,14 @@ async def find_files(context: Context, command: artifacts.FindFiles) -> artifact
 
 
 async def view_file(context: Context, command: artifacts.ViewFile) -> artifacts.FileView:
-    return await run_sync(views.view, _folder(context, command.workspace), command)
+    return await run_sync(views.view, context.runtime.sandbox, _folder(context, command.workspace), command)
 
 
 async def read_file(context: Context, command: artifacts.ReadFile) -> artifacts.FileChunk:
-    return await run_sync(views.read, _folder(context, command.workspace), command.path, command.offset)
+    is_admin = context.token is None or context.token.scope == "admin"
+    withheld = () if is_admin else context.runtime.known_secrets.masker().secrets
+    folder = _folder(context, command.workspace)
+    return await run_sync(views.read, folder, command.path, command.offset, withheld)
 
 
 async def upload_part(context: Context, command: artifacts.UploadPart) -> str:
@@ -48,13 +56,16 @@ async def upload_part(context: Context, command: artifacts.UploadPart) -> str:
 
 
 async def save_file(context: Context, command: artifacts.SaveFile) -> FileEntry:
-    return await run_sync(edits.save, context.runtime.paths, _folder(context, command.workspace), command)
+    runtime, folder = context.runtime, _folder(context, command.workspace)
+    async with runtime.undo.by_operator(command.workspace):
+        return await run_sync(edits.save, runtime.paths, folder, command)
 
 
 async def remove_file(context: Context, command: artifacts.RemoveFile) -> artifacts.RemovedFile:
     runtime, folder = context.runtime, _folder(context, command.workspace)
     in_use = [workspace.folder for workspace in runtime.config.known.values()]
-    return await run_sync(edits.remove, runtime.paths, folder, command.workspace, command.path, in_use)
+    async with runtime.undo.by_operator(command.workspace):
+        return await run_sync(edits.remove, runtime.paths, folder, command.workspace, command.path, in_use)
 
 
 async def serve_file(context: Context, command: artifacts.ServeFile) -> artifacts.ServedFile:

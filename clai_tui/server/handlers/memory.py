@@ -30,12 +30,14 @@ async def show_note(context: Context, command: memory.ShowNote) -> Note:
 
 
 async def add_note(context: Context, command: memory.AddNote) -> Note:
-    return await context.runtime.memory.add(command.workspace, command.text)
+    async with context.runtime.undo.by_operator(command.workspace):
+        return await context.runtime.memory.add(command.workspace, command.text)
 
 
 async def remove_note(context: Context, command: memory.RemoveNote) -> memory.RemovedNote:
     context.check_workspace(command.workspace)
-    return await context.runtime.memory.remove(command.workspace, command.path, forever=command.forever)
+    async with context.runtime.undo.by_operator(command.workspace):
+        return await context.runtime.memory.remove(command.workspace, command.path, forever=command.forever)
 
 
 async def sync_memory(context: Context, command: memory.SyncMemory) -> list[MemorySync]:

@@ -67,6 +67,12 @@ def test_what_is_removed_is_kept_and_of_a_link_only_the_link_goes(paths, folder,
         kept.append(Path(edits.remove(paths, folder, "work", "run.sh", []).kept_as))
     assert [file.read_text() for file in kept] == ["first", "second"] and not (folder / "run.sh").exists()
     assert Path(edits.remove(paths, folder, "work", "door", []).kept_as).is_symlink()
+    (folder / "site/deep").mkdir(parents=True)
+    (folder / "site/deep/page").write_text("page")
+    (folder / "site/door").symlink_to("../../outside")
+    site = Path(edits.remove(paths, folder, "work", "site", []).kept_as)
+    assert (site / "deep/page").read_text() == "page" and (site / "door").is_symlink()
+    assert not (folder / "site").exists()
     assert (folder / "../outside/file").read_text() == "private"
     with pytest.raises(UsageError, match="in use"):
         edits.remove(paths, folder, "work", "nested", [folder / "nested/inner"])

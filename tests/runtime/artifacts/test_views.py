@@ -8,18 +8,31 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from clai_tui.config.paths import Paths
 from clai_tui.protocol.artifacts import ViewFile
 from clai_tui.runtime.artifacts import views
+from tests.support.own_programs import working_sandbox
 
 
 @pytest.fixture
-def view(tmp_path):
+def sandbox(tmp_path):
+    return working_sandbox(Paths.under(tmp_path / "clai"))
+
+
+@pytest.fixture
+def view(tmp_path, sandbox):
     def view(name, data=None, **options):
         if data is not None:
             (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        return views.view(tmp_path, ViewFile("work", name, **options))
+        return views.view(sandbox, tmp_path, ViewFile("work", name, **options))
 
     return view
+
+
+def test_nothing_is_decoded_without_a_sandbox(view, sandbox):
+    sandbox.problem = "bubblewrap is not installed"
+    shown = view("a.html", "<b>hi</b>")
+    assert (shown.kind, shown.text) == ("text", "<b>hi</b>") and "clai doctor" in shown.note
 
 
 def test_json_is_indented_with_every_digit_and_key_kept(view):
@@ -74,7 +87,7 @@ def test_the_pages_add_up_to_the_file(tmp_path_factory, text):
         patch.setattr(views, "_LONGEST_WHOLE_LINE", 6)
 
         def page(number):
-            return views.view(tmp_path_factory.getbasetemp(), ViewFile("work", "paged", number))
+            return views.view(None, tmp_path_factory.getbasetemp(), ViewFile("work", "paged", number))
 
         pages = [page(number).text for number in range(page(0).pages)]
     assert "".join(pages) == text and (all(pages) or not text)

@@ -3,9 +3,11 @@ import pytest
 from clai_tui.protocol import chats, commands, memory
 from clai_tui.protocol.errors import NotFound
 from tests.support.home import results, until
+from tests.support.memory_index import embedding_server
 from tests.support.model import call
 from tests.support.notes import recalled, run_notes, sources, write_note
 from tests.support.streams import ok
+from tests.support.teams import Held
 
 FACT = "The staging database listens on port 6543."
 QUESTION = "Which port does the staging database listen on?"
@@ -98,3 +100,34 @@ def test_memory_is_shared_only_within_a_confirmed_pool(home, model):
     assert "infra" in request.summary + request.detail and not recalled(home, QUESTION, "found")
     home.decide(request)
     until(lambda: recalled(home, QUESTION, "found"))
+
+
+def test_a_message_that_joins_a_turn_brings_the_notes_that_the_turn_lacks(home, model):
+    home.workspace()
+    write_note(home, "db.md", FACT)
+    write_note(home, "dog.md", "The office dog is afraid of thunder.")
+    model.reply(busy := Held(call("glob", pattern="*")), "done")
+    run = home.start().begin(QUESTION)
+    busy.reached()
+    home.begin(f"{QUESTION} And is the office dog afraid of thunder?")
+    busy.release()
+    assert sources(home.wait(run)) == ["memory/db.md", "memory/dog.md"]
+    assert "dog is afraid" in model.prompts[-1].texts("user")[-1]
+
+
+def test_a_paid_embedding_model_is_billed_and_stops_at_the_days_cap(home):
+    with embedding_server() as server:
+        home.configure(
+            tables=f'[providers.paid]\nkind = "openai"\nbase_url = "{server.url}/v1"\n'
+            'prices = {input = 1000, output = 0}\n[memory.embeddings]\nmodel = "paid:vectors"'
+        )
+        home.workspace(toml="[budget]\nday_usd = 0.05")
+        for number in range(100):
+            write_note(home, f"{number}.md", f"Minutes of meeting {number}")
+        write_note(home, "db.md", FACT)
+        (synced,) = home.start().call(memory.SyncMemory("work"))
+        (row,) = home.call(commands.GetUsage("model"))
+        assert synced.unembedded == 101 - 32 and row.key == "paid:vectors" and row.usage.cost_usd > 0.05
+        assert "budget of work" in home.call(memory.GetIndexStatus()).problem
+        server.requests.clear()
+        assert recalled(home, QUESTION)[0].path == "memory/db.md" and not server.requests

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from clai_tui.protocol import chats, commands, memory
+from clai_tui.protocol import changes, chats, commands, memory
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.pipelines import StartPipeline
 from tests.support.home import until
@@ -110,11 +110,24 @@ def test_a_deleted_chat_takes_its_notes_but_not_facts_or_edited_notes(home, mode
     assert list(run_notes(home)) == [edited.id] and recalled(home, "Miso")
 
 
-def test_an_adopted_repository_stays_clean_and_its_own_notes_count(home):
+def test_a_repository_that_an_agent_makes_later_gets_no_notes(agent, home):
+    agent.call("remember", text="Deploys go out on Tuesdays.")
+    keeper = agent.run
+    titles = {note.title for note in home.call(memory.ListNotes("work")).notes}
+    assert titles == {"go", "Deploys go out on Tuesdays."}
+    assert agent.sh("git init -q; touch own; git add -A; git ls-files memory own").split() == ["own"]
+    (fact,) = home.call(changes.UndoRun(keeper.id)).restored
+    assert fact.startswith("memory/facts/deploys")
+
+
+@pytest.mark.parametrize("has_rules", [False, True])
+def test_an_adopted_repository_stays_clean_and_its_own_notes_count(home, has_rules):
     folder = home.root / "project"
     (folder / "memory").mkdir(parents=True)
     (folder / "memory/design.md").write_text("The allocator uses slabs.")
     (folder / "memory/slab.c").write_text("/* allocator slabs */")
+    if has_rules:
+        (folder / "memory/.gitignore").write_text("*.o\n")
 
     def git(*arguments):
         return subprocess.check_output(["git", *arguments], cwd=folder, env=home.env, text=True)
@@ -123,5 +136,8 @@ def test_an_adopted_repository_stays_clean_and_its_own_notes_count(home):
     home.start().call(commands.CreateWorkspace("work", str(folder)))
     before = git("status", "--porcelain", "-uall")
     run = home.run("hello")
+    home.call(memory.AddNote("work", "Deploys go out on Tuesdays."))
     assert list(run_notes(home)) == [run.id] and git("status", "--porcelain", "-uall") == before
+    (folder / "memory/runs/projects-own.md").touch()
+    assert "projects-own.md" in git("status", "--porcelain", "-uall")
     assert [note.path for note in recalled(home, "allocator slabs")] == ["memory/design.md"]

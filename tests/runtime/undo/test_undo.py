@@ -5,11 +5,13 @@ import shutil
 
 import pytest
 
-from clai_tui.protocol import commands
+from clai_tui.protocol import artifacts, commands
 from clai_tui.protocol.changes import LastChanges, ShowChanges, UndoRun
 from clai_tui.protocol.errors import Conflict, NotFound
+from clai_tui.protocol.pipelines import StartPipeline
 from tests.support.home import until
 from tests.support.model import bash, call
+from tests.support.teams import in_background, settled_runs
 from tests.support.undo import fill, tree
 
 WAIT = "until [ -e .git/go ]; do sleep 0.02; done"
@@ -244,3 +246,35 @@ def test_losing_the_copy_during_a_run_makes_no_file_pass_for_new(agent, home, mo
     undone = home.call(UndoRun(home.start().run().id))
     assert "deleted during the run" in undone.warnings[0]
     assert tree(agent.folder).keys() == {"mine", "made"}
+
+
+def test_what_a_person_does_in_the_drawer_during_a_command_is_not_the_runs(agent, home):
+    fill(agent.folder, {"old": "1", ".git/HEAD": ""})
+    run = agent.begin("bash", command=f"> early; {WAIT}; > late")
+    until((agent.folder / "early").exists)
+    home.call(artifacts.SaveFile("work", "mine", b"by hand"))
+    home.call(artifacts.RemoveFile("work", "old"))
+    (agent.folder / ".git/go").touch()
+    home.wait(run)
+    undone = home.call(UndoRun(run.id))
+    assert undone.restored == ("early", "late") and (agent.folder / "mine").exists()
+    assert {note.reason for note in undone.doubtful} == {"it overlapped with your own edit"}
+    assert home.call(LastChanges("work")).run == run.id
+
+
+def test_a_pipeline_and_a_run_with_a_background_task_are_undone_whole(home, model):
+    steps = (f'[[pipelines.brew]]\nname = "{name}"\nprompt = "{name} it"\n' for name in ("grind", "pour"))
+    home.configure(tables="".join(steps))
+    home.library_agent("worker", 'shell = "full"\n')
+    folder = home.workspace(toml='[agent]\nshell = "full"\n[team.worker]\n[memory]\ninject = false')
+    model.on("grind it", bash("echo 1 > cup"), "ground")
+    model.on("pour it", bash("echo 2 > cup; > saucer"), "poured")
+    run = home.start().wait(home.call(StartPipeline(name="brew", input="beans", workspace="work")))
+    assert changed(home, run.tasks[1]) == {"cup": "modified", "saucer": "added"}
+    assert home.call(UndoRun(run.id)).restored == ("cup", "saucer")
+
+    model.on("survey", in_background("dig"), "started")
+    model.on("dig", bash("sleep 0.1; > hole"), "dug")
+    run = home.run("survey")
+    settled_runs(home)
+    assert home.call(UndoRun(run.id)).restored == ("hole",) and tree(folder) == {}
