@@ -3,6 +3,7 @@
 The last directive in a request picks the reply:
 
     MOCK:text:CHUNKS:PER_SECOND:TAG   Markdown that ends in ZZEND and the tag; 0 a second is flat out
+    MOCK:code:..., MOCK:table:...     the same, as one block of code or one table
     MOCK:steps:COUNT:0:TAG            that many `bash` calls, one a reply (OpenAI format only)
 
 `GET /log?tag=TAG` lists when each request arrived and its reply ended.
@@ -19,7 +20,7 @@ from functools import cache
 
 from aiohttp import web
 
-DIRECTIVE = re.compile(rb"MOCK:(text|steps):(\d+):(\d+):(\w+)")
+DIRECTIVE = re.compile(rb"MOCK:(text|code|table|steps):(\d+):(\d+):(\w+)")
 WORDS = "the disk queue node alert retry cache shard error latency pod log host rate spike was on in"
 
 
@@ -43,6 +44,20 @@ def markdown(count):
     if "".join(chunks).count("```") % 2:
         chunks[-1] = "\n```"
     return chunks
+
+
+@cache
+def one_block(kind, count):
+    generator, vocabulary = random.Random(1), WORDS.split()
+    chunks = ["```python\n" if kind == "code" else "| Host | Cause | Count |\n|---|---|---|\n"]
+    while len(chunks) < count - 7:
+        name, cause, number = *generator.choices(vocabulary, k=2), str(generator.randrange(999))
+        code, row = (
+            [name, " =", f" {cause}", "(", number, ")\n"],
+            ["| ", name, " | ", cause, f" | {number}", " |\n"],
+        )
+        chunks += code if kind == "code" else row
+    return [*chunks, "```" if kind == "code" else ""]
 
 
 def openai_frame(delta, finish=None, **extra):
@@ -91,6 +106,8 @@ class MockModel:
         chunks, command = [f"\n\nZZEND{tag}"], None
         if kind == "text":
             chunks = markdown(int(size) - 1) + chunks
+        elif kind != "steps":
+            chunks = one_block(kind, int(size)) + chunks
         elif len(self.log[tag]) <= int(size):
             chunks, command = [], f"echo step $((1 + {len(self.log[tag])}))"
         frames = (anthropic_reply if request.path.endswith("messages") else openai_reply)(chunks, command)

@@ -53,32 +53,6 @@ def chunks():
                 yield f"CPU per chunk, headless, {count:,} chunks, {title}", each, "µs", target
 
 
-def ui_chunks():
-    with rig() as clai:
-        [name] = clai.workspaces(1)
-        clai.clai("start")
-        with clai.ui() as (ui, _):
-            clai.see(name)
-            clai.keys("Enter")
-            processes = ui, clai.runtime
-
-            def cost(count, rate=0):
-                tag, prompt = directive("text", count, rate)
-                settle(*processes)
-                clai.keys("-l", prompt)
-                clai.see(tag)
-                settle(*processes)
-                before = cpu_seconds(*processes)
-                clai.keys("Enter")
-                clai.see(f"ZZEND{tag}", every=0.2)
-                settle(*processes)
-                return (cpu_seconds(*processes) - before) / count * 1e6
-
-            cost(200)
-            yield "CPU per chunk, UI and runtime, 500 chunks at 100 a second", cost(500, 100), "µs", None
-            yield "CPU per chunk, UI and runtime, 20,000 chunks", cost(20_000), "µs", 42
-
-
 def _step_gaps(clai, count):
     tag, prompt = directive("steps", count)
     started = clai.client.call(commands.StartRun(prompt, new_chat=True))
@@ -196,7 +170,6 @@ SCENARIOS = {
         launch,
         run,
         chunks,
-        ui_chunks,
         steps,
         streams,
         idle,

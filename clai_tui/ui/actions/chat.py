@@ -12,7 +12,7 @@ ACTIONS = {
     "Composer": [
         Action("send", "enter", "send", "Send; / begins a command and ! a shell command"),
         Action("new_line", "ctrl+j,shift+enter", "new line", "New line; so is \\ then Enter"),
-        Action("editor", "ctrl+g", "editor", "Write the message in $EDITOR"),
+        Action("editor", "ctrl+g", "", "Write the message in $EDITOR"),
         Action("recall(-1)", "up", "", "Line above, or an earlier message"),
         Action("recall(1)", "down", "", "Line below, or a later message"),
         Action("page(-1)", "pageup", "", "Scroll the transcript up"),

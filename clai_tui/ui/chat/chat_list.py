@@ -143,8 +143,8 @@ class ChatList(Window[Chat | Literal["new"]]):
         return (self._hits or {}).get(self._rows.selected or "")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "to_list":
-            return self._field.has_focus
+        if action in ("to_list", "search"):
+            return self._field.has_focus == (action == "to_list")
         if action == "open_hit":
             return bool(self._hit and self._hit.run)
         return action not in ("rename", "export", "remove") or self._chat is not None

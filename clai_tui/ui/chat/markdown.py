@@ -10,7 +10,7 @@ from rich.segment import Segment
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
-from textual.message_pump import active_app
+from textual._context import active_app
 
 from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.chat.blocks import Block

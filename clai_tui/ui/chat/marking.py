@@ -1,6 +1,7 @@
 """A reader in which text can be found and selected."""
 
 from collections.abc import Iterator
+from itertools import islice
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from textual import events
 from textual.strip import Strip
 
 from clai_tui.ui.chat.entries import Entry, draw_markdown, draw_text
-from clai_tui.ui.chat.lines import draw_header
+from clai_tui.ui.chat.lines import draw_chat_start, draw_header
 from clai_tui.ui.chat.reader import Place, Reader
 
 _LINE_END = 1 << 16
@@ -33,7 +34,7 @@ def _may_hold(entry: Entry, words: str) -> bool:
         return all(word in source for word in words.split())
     if entry.draw is draw_text:
         return words in entry.arguments[0].lower()
-    return entry.draw is not draw_header
+    return entry.draw not in (draw_header, draw_chat_start)
 
 
 def _styled(strip: Strip, start: int, end: int, style: Style) -> Strip:
@@ -85,7 +86,7 @@ class MarkingReader(Reader):
 
     def seek(self, words: str) -> None:
         self.sought, self._match = words.lower(), None
-        self._paint()
+        self._lay_out()
 
     def next_match(self, direction: int) -> bool:
         """Go to the next line that holds what is sought; at first, from the end."""
@@ -115,10 +116,7 @@ class MarkingReader(Reader):
             self.hold_still()
             self._paint()
         else:
-            above = self._before(place)
-            self._top = place
-            for _, self._top in zip(range(lines_above), above, strict=False):
-                pass
+            self._top = [place, *islice(self._before(place), lines_above)][-1]
             self._lay_out()
 
     # Selecting
@@ -155,7 +153,7 @@ class MarkingReader(Reader):
 
     def unselect(self) -> None:
         self._anchor = self._head = None
-        self._paint()
+        self._lay_out()
 
     def action_select_lines(self) -> None:
         """From the last line in view. Pressed again, from where the selection has got to."""

@@ -119,7 +119,7 @@ class Outline:
             words = f"Queued. {key_for('Chat', 'edit_queued')} edits it, /withdraw takes it back."
             yield Entry(f"{run.id}:queued", draw_text, (words, "busy"), ("┃ ", "faint"))
         if (changes := self.changes.get(run.id)) and changes.files:
-            keys = "" if self._timeline.only_run else "/diff /undo"
+            keys = "" if self._timeline.only_run else f"/undo {run.id}"
             yield gap(f"{run.id}:changes")
             yield Entry(f"{run.id}:changes", draw_changes, (changes, keys), run=run.id, selectable=True)
 

@@ -183,7 +183,7 @@ class ChatPane(Vertical):
         if (labels := (title, status, target, asked, *possible)) != self._labels:
             self._labels = labels
             self.border_title, self.border_subtitle = title, status or None
-            self.composer.border_title = target or None
+            self.composer.border_title = Text.assemble(" ", target, " ") if target else None
             invitation = "Message the agent · / commands · @ files · ! shell"
             self.composer.placeholder = Content("Type your answer" if asked else invitation)
             self.refresh_bindings()
@@ -218,7 +218,7 @@ class ChatPane(Vertical):
             if isinstance(target, Run):
                 self._threads[workspace] = target
             elif target == "new":
-                self._threads.pop(workspace, None)
+                self.enter_chat(workspace, None)
             self._aim(None)
         self.transcript.action_bottom()
         self._link.attempt(partial(self._deliver, workspace, text, command, target))

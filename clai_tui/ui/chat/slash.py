@@ -206,9 +206,11 @@ COMMANDS = {
     "chats": SlashCommand("[WORDS]", "Search, switch, rename, export or delete chats", _chats),
     "model": SlashCommand("[MODEL]", "Choose the model for your messages here", _model),
     "compact": SlashCommand("[KEEP]", "Summarise the chat to free its context", _compact),
-    "clear": SlashCommand("", "Start a new chat on an empty screen; nothing is deleted", _clear),
+    "clear": SlashCommand("", "New chat, empty screen; nothing is deleted", _clear),
     "diff": SlashCommand("[RUN]", "Show the files that the last run changed", partial(_changes, undo=False)),
-    "undo": SlashCommand("[RUN]", "Put those files back", partial(_changes, undo=True)),
+    "undo": SlashCommand(
+        "[RUN]", "Put back the files that the last run changed", partial(_changes, undo=True)
+    ),
     "attach": SlashCommand("PATH", "Attach an image to the next message", _attach),
     "detach": SlashCommand("", "Drop the attached images", _detach),
     "pipeline": SlashCommand("NAME [INPUT]", "Run a pipeline", _pipeline),

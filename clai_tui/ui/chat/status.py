@@ -7,12 +7,14 @@ from rich.text import Text
 
 from clai_tui.protocol.chats import Chat, ShowChat
 from clai_tui.protocol.errors import ClaiError, NotFound
+from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Usage
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import line
 from clai_tui.ui.wording import short_number, spend
 
 _NEARLY_FULL = 0.7
+_LONGEST_MODEL = 44
 
 
 class ChatStatus:
@@ -68,7 +70,7 @@ class ChatStatus:
 
 
 def status_line(model: str, chat: Chat | None) -> Text:
-    parts = [line(model)] if model else []
+    parts = [line(one_line(model, _LONGEST_MODEL))] if model else []
     if chat and chat.context_tokens:
         used, window = chat.context_tokens, chat.context_window
         words = f"context {short_number(used)}"

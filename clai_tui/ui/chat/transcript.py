@@ -47,6 +47,7 @@ class Transcript(MarkingReader):
         self._follower: Follower | None = None
         self._step_followers: dict[str, Follower] = {}
         self._loading = False
+        self._clear_once_loaded = False
         self._was_following = True
         self._kept = _KEPT_MESSAGES
         self.timeline = Timeline(run)
@@ -67,6 +68,7 @@ class Transcript(MarkingReader):
     def follow(self, workspace: str | None, only_chat: str | None = None) -> None:
         self.on_unmount()
         self._workspace, self.only_chat, self._kept = workspace, only_chat, _KEPT_MESSAGES
+        self._clear_once_loaded = False
         self.timeline = Timeline()
         self.outline = Outline(self.timeline, self._link.clock)
         self.find_field.close()
@@ -82,6 +84,9 @@ class Transcript(MarkingReader):
 
     def clear(self) -> None:
         """Hide what has ended, until a person scrolls up."""
+        if self.only_chat:
+            self.follow(self._workspace)
+        self._clear_once_loaded = not self.timeline.loaded
         self.outline.hidden = {run.id for run in self.timeline.runs.values() if run.finished}
         self.action_bottom()
         self.rebuild()
@@ -101,6 +106,8 @@ class Transcript(MarkingReader):
             if isinstance(event, ChatChanged) and event.removed and event.chat == self.only_chat:
                 self.follow(self._workspace)
                 return
+        if self._clear_once_loaded:
+            self.clear()
         if not all(isinstance(event, Delta) for event in batch):
             if self.following:
                 self.timeline.forget_older(self._kept)
