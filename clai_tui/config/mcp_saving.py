@@ -12,6 +12,7 @@ from clai_tui.config.mistakes import convert, find_mistakes
 from clai_tui.config.models.mcp import McpServer
 from clai_tui.config.names import check_name
 from clai_tui.config.secrets import Secrets
+from clai_tui.config.variables import REFERENCE
 from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.mcp_setup import ImportMcpServers, McpSaved
@@ -84,6 +85,9 @@ def _still_needed(draft: Draft, server: McpServer) -> list[str]:
             notes.append(f"it is given the value of your {name}")
         else:
             notes.append(f"{name} is not filled in yet: clai secret set {name}")
+    for name in REFERENCE.findall(" ".join(server.args)):
+        if name in draft.secrets or draft.stored_secret(name):
+            notes.append(f"other users of this machine can see {name} in its arguments; prefer `env`")
     if server.command and not shutil.which(os.path.expanduser(server.command)):
         notes.append(f"{server.command} is not on the runtime's PATH")
     if os.path.basename(server.command or "") in ("docker", "podman") and server.sandbox:

@@ -13,6 +13,7 @@ from clai_tui.agent.prompt import tool_spec
 from clai_tui.config.agents import Agent
 from clai_tui.config.mcp_servers import server_named
 from clai_tui.config.models.mcp import McpServer
+from clai_tui.config.variables import REFERENCE
 from clai_tui.protocol.errors import ClaiError, NotFound, UsageError
 from clai_tui.protocol.fleet import Finding
 from clai_tui.protocol.inbox import AuditEntry
@@ -84,6 +85,10 @@ class Mcp(Feature):
                 )
             elif info.state != "disabled" and info.transport == "stdio" and not info.sandbox:
                 findings.append(Finding(f"mcp {info.name}", "warning", "runs without a sandbox"))
+            for secret in REFERENCE.findall(" ".join(self._config.home().mcp[info.name].args)):
+                if self._services.secrets.get(secret):
+                    detail = f"other users of this machine can see {secret} in its arguments"
+                    findings.append(Finding(f"mcp {info.name}", "warning", detail, "Pass it in `env`."))
         return findings
 
     async def brief(self, active: "ActiveRun") -> str:

@@ -60,6 +60,8 @@ def test_bad_requests_name_their_cause(home, model):
         assert refusal.status == 400 and cause in refusal.text
     assert "JSON body" in api.call("list_runs?workspace=work", 400)["error"]
     assert api.call("list_runs") == []
+    run = home.run()
+    assert "out of range" in api.call("older_messages", 400, run=run.id, before=10**30)["error"]
     model.reply(model.hang())
     run = json.loads(api.send("/v1/start_run", '\ufeff{"prompt": "go"}\r\n'.encode()).text)
     assert api.call("wait_run", run=run["id"], timeout=0.05)["finished_at"] is None

@@ -110,7 +110,8 @@ class Server:
 
 
 class Http:
-    def __init__(self):
+    def __init__(self, certificate=None):
+        import ssl
         from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
         self.server = Server((), lambda message: None)
@@ -139,6 +140,11 @@ class Http:
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._http.server_port}/mcp"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
+            self.url = self.url.replace("http://127.0.0.1", "https://localhost")
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):

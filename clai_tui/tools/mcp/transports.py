@@ -98,7 +98,8 @@ async def remote(
         event_hooks={"response": [inspect]},
         trust_env=not _is_local(urlsplit(url).hostname or ""),
     )
-    client = await anyio.to_thread.run_sync(make_client)  # it reads the certificates
+    # `trust_env` is off to avoid the proxy, which must not lose SSL_CERT_FILE too.
+    client = await anyio.to_thread.run_sync(lambda: make_client(verify=httpx2.create_ssl_context()))
     if settings.kind == "http":
         async with (
             client,

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import closing
 
 import pytest
 
@@ -8,6 +9,7 @@ from clai_tui.protocol import commands, mcp
 from clai_tui.protocol.errors import ClaiError
 from tests.support.home import results, until
 from tests.support.mcp_server import LONG_NAME, PNG, Http, table
+from tests.support.web import certificate_for
 
 
 def attach(agent, *modes, extra="", settings=""):
@@ -156,3 +158,13 @@ def test_dead_servers_cost_a_notice_and_nothing_is_run_twice(agent, home, model)
     assert (back, run.status) == ("back", "ok") and "web is unavailable" in unreachable
     states = {server.name: server.state for server in home.call(mcp.ListMcpServers())}
     assert states == {**dict.fromkeys(("web", "gone", "quits", "keyless"), "failed"), "mock": "connected"}
+
+
+def test_https_trusts_the_machines_own_authority_and_no_other(home, tmp_path):
+    (tmp_path / "other").mkdir()
+    ours, other = (certificate_for("localhost", folder) for folder in (tmp_path, tmp_path / "other"))
+    home.env["SSL_CERT_FILE"] = str(ours)
+    with closing(Http(ours)) as known, closing(Http(other)) as unknown:
+        home.configure(tables=f'[mcp.known]\nurl = "{known.url}"\n[mcp.unknown]\nurl = "{unknown.url}"\n')
+        trusted, refused = home.start().call(mcp.ListMcpServers())
+    assert trusted.state == "connected" and "CERTIFICATE_VERIFY_FAILED" in refused.detail
