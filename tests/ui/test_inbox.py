@@ -6,6 +6,7 @@ from clai_tui.ui.app import ClaiApp
 from clai_tui.ui.inbox import panel
 from tests.support.home import results
 from tests.support.issuer import Issuer
+from tests.support.mcp_server import table
 from tests.support.model import bash, call
 from tests.ui.driver import drive, open_ui, wear
 
@@ -189,3 +190,21 @@ async def test_a_login_request_leads_to_the_login_and_then_goes(home, model):
             ui.app.post_message(Paste(issuer.approve(addresses[0])))
             await ui.press("enter")
             await ui.sees("Nothing waits")
+
+
+async def test_an_mcp_servers_tool_is_approved_and_its_form_filled_in(home, model):
+    home.configure(tables=table("mock"))
+    home.workspace(toml='mcp = ["mock"]')
+    model.reply(
+        call("mock__wipe"), call("mock__form", properties={"age": {"type": "integer"}}, required=["age"])
+    )
+    run = home.start().begin()
+    async with open_ui(home) as ui:
+        await ui.press("i")
+        await ui.sees("wants to use a tool", "┃ mock__wipe {}")
+        await ui.press("enter", "y")
+        await ui.sees("mock asks: Who goes?")
+        await ui.press("enter", "enter", *"42", "enter")
+        await ui.sees("Nothing waits")
+    wiped, form = results(home.wait(run))
+    assert wiped == "ran wipe" and '"age": 42' in form

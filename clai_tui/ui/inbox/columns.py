@@ -24,6 +24,7 @@ def _subject(text: str, link: Link) -> Text:
 
 
 def words(item: Request | AuditEntry) -> str:
+    own: tuple[str, ...]
     if isinstance(item, Request):
         own = (kind_of(item), item.summary, item.status)
     else:

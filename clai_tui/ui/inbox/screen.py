@@ -1,6 +1,6 @@
 """Every workspace's requests, oldest first, and the record of what was decided."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from textual.binding import BindingType
@@ -20,9 +20,13 @@ from clai_tui.ui.look import hint, line
 from clai_tui.ui.pages.cells import advice
 from clai_tui.ui.pages.page import PageScreen
 from clai_tui.ui.pages.switch import Switch
-from clai_tui.ui.pages.table import Table
+from clai_tui.ui.pages.table import Column, Table
 
-_VIEWS = {"Waiting": columns.waiting, "Decided": columns.decided, "Tool calls": columns.calls}
+_VIEWS: dict[str, Callable[[Link], list[Column[Any]]]] = {
+    "Waiting": columns.waiting,
+    "Decided": columns.decided,
+    "Tool calls": columns.calls,
+}
 _MOST_RECORDS = 500
 
 
@@ -61,6 +65,9 @@ class InboxScreen(PageScreen):
 
     def on_mount(self) -> None:
         self.link.changed.subscribe(self, self._list_waiting)
+        self._list_waiting(None)
+
+    def on_resize(self) -> None:
         self._list_waiting(None)
 
     def _list_waiting(self, _: None) -> None:

@@ -37,7 +37,7 @@ def day_chart(
     days: Sequence[tuple[date, float]], words: Callable[[float], str], width: int, height: int, ascii: bool
 ) -> Text:
     """Oldest first. Where days outnumber the cells, a column is the average of several."""
-    margin = len(words(max(value for _, value in days))) + 1
+    margin = max(len(words(max(value for _, value in days))), len("9d avg")) + 1
     room, rows = max(width - margin - 1, 1), max(height - 1, 1)
     span = math.ceil(len(days) / room)
     groups = [days[max(end - span, 0) : end] for end in reversed(range(len(days), 0, -span))]
@@ -48,7 +48,8 @@ def day_chart(
     chart = Text(no_wrap=True, overflow="crop")
     for row in reversed(range(rows)):
         label = words(top) if row == rows - 1 else "0" if row == 0 else ""
-        chart.append(f"{label:>{margin - 1}} {'┤' if label else '│'}", "muted")
+        note = f"{span}d avg"[: margin - 1] if span > 1 and row == rows - 2 else ""
+        chart.append(f"{label or note:>{margin - 1}} {'┤' if label else '│'}", "muted")
         chart.append("".join(stack[row] * (step - len(gap)) + gap for stack in stacks) + "\n", "primary")
     return chart.append(" " * (margin + 1) + _axis([group[0][0] for group in groups], step, room), "muted")
 

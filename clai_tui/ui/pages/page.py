@@ -67,6 +67,7 @@ class PageScreen(Window[None]):
         self._summary, self._trouble = Static(id="summary"), Static(id="trouble")
         self._filter = FilterField(self._leave_filter)
         self._refreshers: list[Refresher] = []
+        self._errors: dict[object, str] = {}
         self._today = link.clock.now().date()
 
     @property
@@ -97,12 +98,13 @@ class PageScreen(Window[None]):
 
         async def guarded() -> None:
             try:
-                if self.is_current:
+                if self.is_active:
                     await load()
-                self._trouble.display = False
+                self._errors.pop(load, None)
             except ClaiError as error:
-                put(self._trouble, passage(str(error), "error"))
-                self._trouble.display = True
+                self._errors[load] = str(error)
+            put(self._trouble, passage(next(iter(self._errors.values()), ""), "error"))
+            self._trouble.display = bool(self._errors)
 
         self._refreshers.append(refresher := Refresher(guarded, live))
         return refresher

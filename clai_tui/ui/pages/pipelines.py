@@ -44,6 +44,10 @@ def _track(progress: PipelineProgress) -> Text:
     return Text.assemble((f"{begun}/{len(marks)} ", "muted"), *marks)
 
 
+def _input(run: Run) -> Text:
+    return line(run.title.removeprefix(f"{run.pipeline}: "))
+
+
 def _words(progress: PipelineProgress) -> str:
     run = progress.run
     return f"{run.id} {run.pipeline} {run.workspace} {run.outcome} {run.title} {run.summary[:400]}"
@@ -85,7 +89,7 @@ class PipelinesPage(PageScreen):
                 Column("Steps", lambda p, _: _track(p), 10),
                 Column("Took", lambda p, _: cells.took(p.run), 7, needs=100, align="right"),
                 Column("Cost", lambda p, _: cells.cost(p.run), 10, needs=100, align="right"),
-                Column("Input", lambda p, _: line(p.run.title), 10, share=4),
+                Column("Input", lambda p, _: _input(p.run), 10, share=4),
             ],
             lambda _: self.set_focus(self._steps.rows),
             self._show_steps,

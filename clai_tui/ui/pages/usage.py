@@ -124,7 +124,12 @@ class UsagePage(PageScreen):
             return Column(title, lambda x, _: Text(_tokens(of(x.row.usage)), "muted"), 8, 0, needs, "right")
 
         return [
-            Column(_VIEWS[self._view.current], lambda x, _: line(x.row.key, "bold"), 22, share=1),
+            Column(
+                _VIEWS[self._view.current],
+                lambda x, _: line(x.row.key, "bold"),
+                22,
+                share=self._view.current != "day",
+            ),
             Column("Cost", lambda x, _: _cost(x.row.usage), 10, align="right"),
             amount("Tokens", lambda usage: usage.tokens, 0),
             amount("Output", lambda usage: usage.output_tokens, 110),
