@@ -33,6 +33,8 @@ class Card(Struct, frozen=True, kw_only=True):
     unreviewed_tasks: int = 0
     """Failed or blocked tasks that nobody has marked reviewed."""
     starred: bool = False
+    stale_since: datetime | None = None
+    """Its host is out of reach, and this is how it stood then."""
 
 
 class AgentInfo(Struct, frozen=True, kw_only=True):

@@ -89,7 +89,7 @@ class Fleet:
         )
 
     def follow(self) -> AsyncGenerator[bytes]:
-        return self._bus.follow([_TOPIC], self._snapshot)
+        return self._bus.follow([_TOPIC], self.snapshot)
 
     async def serve(self) -> None:
         """Real time, not the clock's: this only paces what is sent to screens."""
@@ -108,7 +108,7 @@ class Fleet:
     def _differs_from(self, sent: Status) -> bool:
         return bool(self._stale or self._unpublished) or sent != self.status()
 
-    def _snapshot(self) -> FleetSnapshot:
+    def snapshot(self) -> FleetSnapshot:
         store = self._journal.store
         self._changed.fire()
         return FleetSnapshot(

@@ -3,7 +3,7 @@ import pytest
 from clai_tui.ui.fleet import canvas
 from tests.support.model import call
 from tests.ui.driver import drive, open_ui
-from tests.ui.still_fleet import card, message, request, run, still_app
+from tests.ui.still_fleet import card, message, minutes, request, run, still_app
 
 pytestmark = pytest.mark.anyio
 
@@ -79,6 +79,12 @@ async def test_a_right_click_offers_the_cards_commands_and_the_header_leads_to_t
         await ui.press("escape")
         await ui.click("1 flagged")
         await ui.sees("┏ api")
+
+
+async def test_a_card_of_another_machine_names_it_and_says_when_it_is_stale():
+    remote = card("box/api", "ok", "Fine.", title="Web API", stale_since=minutes(-5))
+    async with drive(still_app(cards=[remote], inbox=[]), (80, 24)) as ui:
+        await ui.sees("box/Web API", "stale since 14:05")
 
 
 async def test_the_order_is_attention_then_scheduled_then_starred_and_a_key_visits_the_flagged():

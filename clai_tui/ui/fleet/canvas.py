@@ -1,5 +1,6 @@
 """Cards or a table's rows, of which only those in view are drawn, and the selection among them."""
 
+from rich.style import Style
 from rich.text import Text
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -29,6 +30,7 @@ class Canvas(ScrollView):
         self._place = 0
         self._bar: Text | None = None
         self._width = 0
+        self._ground = Style()
         self._drawn: dict[tuple[str, bool], tuple[object, list[Strip]]] = {}
         self.selected: str | None = None
         self.as_table = False
@@ -120,6 +122,10 @@ class Canvas(ScrollView):
             self.selected = name
             self.post_message(self.Selected())
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = self.rich_style  # too slow to work out for each line
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         if y == 0 and self._bar is not None:
             strip = self._strip(self._bar)
@@ -131,7 +137,7 @@ class Canvas(ScrollView):
             row, offset = divmod(y - self._fixed_lines + self.scroll_offset.y, self._card_height)
             cards = self._cards[row * self._columns : (row + 1) * self._columns]
             strip = Strip.join(self._lines(card)[offset] for card in cards)
-        return strip.adjust_cell_length(self.size.width, self.rich_style)
+        return strip.adjust_cell_length(self.size.width, self._ground)
 
     def _lines(self, card: Card) -> list[Strip]:
         clock, width, selected = self._link.clock, self._card_width, card.name == self.selected
@@ -143,11 +149,13 @@ class Canvas(ScrollView):
                 lines = [draw_row(card, width, selected, clock)]
             else:
                 lines = draw_card(card, width, selected, clock, self.app.console)
+            for text in lines if card.stale_since else ():
+                text.stylize("muted")
             self._drawn[key] = version, [self._strip(text) for text in lines]
         return self._drawn[key][1]
 
     def _strip(self, text: Text) -> Strip:
-        return Strip(text.render(self.app.console)).apply_style(self.rich_style)
+        return Strip(text.render(self.app.console)).apply_style(self._ground)
 
     def _centred(self, y: int) -> Text:
         lines = self.empty_lines()

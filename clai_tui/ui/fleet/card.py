@@ -40,7 +40,12 @@ def draw_card(card: Card, width: int, selected: bool, clock: Clock, console: Con
 def _title(card: Card, selected: bool) -> Text:
     """In ASCII and without colour, the border alone would not show the selection."""
     marks = ("◆ " * card.unread, "primary"), ("★ " * card.starred, "warning")
-    return Text.assemble(*marks, line(card.title or card.name, "badge" if selected else "bold"))
+    return Text.assemble(*marks, line(label(card), "badge" if selected else "bold"))
+
+
+def label(card: Card) -> str:
+    host, slash, name = card.name.rpartition("/")
+    return f"{host}{slash}{name if card.title in ('', card.name) else card.title}"
 
 
 def headline(card: Card) -> Text:
@@ -63,6 +68,8 @@ def warning(card: Card, end: str = "") -> Text:
 
 
 def next_run(card: Card, clock: Clock) -> str:
+    if card.stale_since:
+        return "stale"
     return clock.when(card.next_run_at) if card.next_run_at else "paused" if card.paused_schedules else ""
 
 
@@ -71,6 +78,8 @@ def _spaced(text: Text) -> Text:
 
 
 def _timing(card: Card, clock: Clock) -> str:
+    if card.stale_since:
+        return f"stale since {clock.when(card.stale_since)}"
     paused = f"{card.paused_schedules} paused" if card.paused_schedules else ""
     if card.next_run_at:
         return ", ".join(filter(None, (f"next {clock.when(card.next_run_at)}", paused)))

@@ -26,7 +26,7 @@ class Column(NamedTuple):
 
 
 _COLUMNS = (
-    Column("WORKSPACE", lambda card, _: line(card.title or card.name, "bold"), 18),
+    Column("WORKSPACE", lambda card, _: line(parts.label(card), "bold"), 18),
     Column("STATE", lambda card, _: state(card.state), 10),
     Column("RECENT", lambda card, _: parts.recent(card), parts.RECENT, 100),
     Column("NEXT RUN", lambda card, clock: Text(parts.next_run(card, clock), "muted"), 12, 70),
