@@ -52,7 +52,7 @@ def misses(recall, rows, unrelated):
     yield "Unrelated prompts that were given a note", 100 * injected / len(unrelated)
 
 
-def _start(clai):
+def start_without_model(clai):
     """Returns a workspace, its memory folder, and a function that turns the model on."""
     del clai.env["HF_HUB_OFFLINE"]
     clai.env |= {"HF_HOME": str(Path.home() / ".cache/huggingface")}
@@ -75,7 +75,7 @@ def _start(clai):
 def recall_quality():
     rows, unrelated = questions()
     with rig() as clai:
-        name, memory, use_model = _start(clai)
+        name, memory, use_model = start_without_model(clai)
         write_notes(memory, rows)
         for mode, prepare in (
             ("keywords", lambda: clai.client.call(SyncMemory(name))),
@@ -107,7 +107,7 @@ def recall_speed():
     queries = [query for row in rows for query in row[1:]]
     queries += [f"{row[1]} yesterday" for row in rows[:5]] + [" ".join(words[:300]), "What did we do today?"]
     with rig() as clai:
-        name, memory, use_model = _start(clai)
+        name, memory, use_model = start_without_model(clai)
         write_notes(memory, rows, NOTES // 5)
         for number in range(NOTES - NOTES // 5 - len(rows)):
             (memory / f"runs/{number}.md").write_text(" ".join(chance.choices(words, cum_weights=zipf, k=40)))

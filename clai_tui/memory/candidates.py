@@ -61,7 +61,7 @@ def by_words(
     """Passages. FTS5 ranks by the rarer terms; of those with all the common ones, the latest are taken."""
     found: list[int] = []
     for table, holding in zip(LANES, lanes, strict=True):
-        rare, common, postings = [], [], 0
+        rare, common, postings = list[str](), list[str](), 0
         for term in sorted(holding, key=holding.__getitem__):
             postings += holding[term]
             (rare if postings <= _MOST_POSTINGS else common).append(f'"{term}"')

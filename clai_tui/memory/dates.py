@@ -1,5 +1,6 @@
 """Dates as notes state them, and the periods that questions ask about."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
@@ -50,8 +51,8 @@ class Period(Struct, frozen=True):
         if not self.written:
             return 0.0
         if day > self.last:
-            return 0.8 * 0.5 ** ((day - self.last).days / 7)
-        return 0.5 * 0.5 ** ((self.first - day).days / 3)
+            return 0.8 * math.exp2((self.last - day).days / 7)
+        return 0.5 * math.exp2((day - self.first).days / 3)
 
 
 def stated_time(text: str) -> datetime | None:

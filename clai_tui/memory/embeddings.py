@@ -179,6 +179,8 @@ class Embeddings:
 
     def _start(self) -> Worker | None:
         self._used_at = time.monotonic()
+        if self._worker and self._worker.is_outdated:
+            self._stop()
         if not self._worker and self._tasks and (choice := self._choice()):
             self._worker = Worker(self._sandbox, self._place, self._provider.spent)
             self._next_load = time.monotonic() + _BETWEEN_LOADS

@@ -2,11 +2,9 @@
 
 from posixpath import dirname
 
-from clai_tui.memory.records import FOLDER
-from clai_tui.memory.vault import Vault
+from clai_tui.memory.vault import RULES_FILE, Vault
 from clai_tui.protocol.errors import ClaiError
 
-RULES_FILE = f"{FOLDER}/.gitignore"
 HEADING = "# The notes that clai writes. Empty this file to commit them.\n"
 # By name, so that git still sees all that a project keeps in a memory/ of its own.
 _RULES = f"{HEADING}/.gitignore\n????-??-??-??????-????????.md\n*-{'[0-9a-f]' * 10}*.md\n"

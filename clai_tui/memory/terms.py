@@ -75,7 +75,7 @@ def _pairs(run: str) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
-    from Stemmer import Stemmer
+    from Stemmer import Stemmer  # type: ignore[import-not-found]
 
     # A stemmer must not be shared between threads, and costs little to make.
     return str(Stemmer("english", 0).stemWord(_base_forms().get(word, word[:64])))

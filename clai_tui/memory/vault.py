@@ -16,6 +16,8 @@ from clai_tui.protocol.plain_text import exact
 from clai_tui.sandbox.pathwalk import is_within, open_exactly, parent_of
 
 HISTORY = f"{FOLDER}/.history"
+RULES_FILE = f"{FOLDER}/.gitignore"
+LEFT_BY_RUNS = (RUNS.rstrip("/"), HISTORY, RULES_FILE)
 KEPT_VERSIONS = 20
 LARGEST_NOTE = 20 << 20
 _SUFFIXES = (".md", ".markdown", ".txt")
@@ -33,8 +35,8 @@ def is_note(path: str) -> bool:
 
 
 def filled_by_clai(folder: Path | str) -> tuple[str, ...]:
-    """The folders of a workspace that grow with its runs."""
-    return f"{folder}/{RUNS.rstrip('/')}", f"{folder}/{HISTORY}"
+    """The paths of a workspace that its runs leave behind."""
+    return tuple(f"{folder}/{path}" for path in LEFT_BY_RUNS)
 
 
 def note_path(typed: str) -> str:

@@ -38,16 +38,12 @@ class Remember(Tool[Remembering]):
     name = "remember"
     description = "Keep one lasting fact for every agent of this workspace, in words that stand alone."
     arguments = Remembering
-    resumable = True
 
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
 
     async def execute(self, arguments: Remembering, caller: Caller) -> Output:
-        async with caller.step():  # the gate opens none for a resumable tool, and undo must see the note
-            return await self._keep(arguments, caller.run)
-
-    async def _keep(self, arguments: Remembering, run: Run) -> Output:
+        run = caller.run
         with _as_tool_error():
             outdated = note_path(arguments.replaces) if arguments.replaces else None
             note = await self._notes.add(run.workspace, arguments.text, run)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from clai_tui.config.models.embeddings import EmbeddingSettings
@@ -46,6 +48,8 @@ async def test_an_endpoint_finds_paraphrases_and_is_sent_only_what_changed(tmp_p
         assert await notes.names(PARAPHRASE, relevant_only=True) == ["dog.md"]
         await notes.index.sync("work", rebuild=True)
         assert await notes.names(PARAPHRASE, relevant_only=True) == ["dog.md"]
+        shutil.rmtree(notes.paths.state / "memory-index")
+        assert (await notes.index.sync("work")).unembedded == 0
 
         server.status = 500
         assert await notes.names("thunder") == ["dog.md"]

@@ -45,6 +45,7 @@ class WorkerFailed(Exception):
 class Worker:
     def __init__(self, sandbox: Sandbox, indexes: Path, spent: Callable[[str, int], None]) -> None:
         self._sandbox, self._indexes, self._spent = sandbox, indexes, spent
+        self._mounted = _identity(indexes)
         self.is_ready = False
         self.download: tuple[int, int] | None = None
         self.failure = "the embedding worker stopped"
@@ -60,6 +61,11 @@ class Worker:
     @property
     def is_idle(self) -> bool:
         return self.is_ready and not self._waiting
+
+    @property
+    def is_outdated(self) -> bool:
+        """The folder of indexes was deleted and made anew. Its sandbox still holds the old one."""
+        return _identity(self._indexes) != self._mounted
 
     def stop(self) -> None:
         self._scope.cancel()
@@ -158,6 +164,12 @@ class Worker:
                 if not answer.download:
                     self.is_ready = True
                     self._settled.set()
+
+
+def _identity(folder: Path) -> int | None:
+    with suppress(OSError):
+        return folder.stat().st_ino
+    return None
 
 
 def _environment() -> dict[str, str]:

@@ -9,10 +9,8 @@ from functools import partial
 import anyio
 from anyio.abc import TaskGroup
 
-from clai_tui.memory.git_rules import RULES_FILE
 from clai_tui.memory.notes import FACTS
-from clai_tui.memory.records import RUNS
-from clai_tui.memory.vault import HISTORY
+from clai_tui.memory.vault import LEFT_BY_RUNS
 from clai_tui.protocol.changes import Changes, Undone
 from clai_tui.protocol.errors import ClaiError, Conflict, NotFound
 from clai_tui.protocol.events import DurableEvent, RunChanged
@@ -34,7 +32,7 @@ _HEAD_START_SECONDS = 0.3
 _FRESH_SECONDS = 60
 _SWEEP_SECONDS = 3600
 _THREADS = 4
-_WRITTEN_BY_CLAI = (RUNS.rstrip("/"), HISTORY, RULES_FILE, f"{FACTS}.gitignore")
+_WRITTEN_BY_CLAI = (*LEFT_BY_RUNS, f"{FACTS}.gitignore")
 _UNDO = "undo-"
 
 
