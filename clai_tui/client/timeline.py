@@ -164,13 +164,9 @@ class Timeline:
 
     def _change_chat(self, change: ChatChanged) -> None:
         self.chat_changes += 1
-        runs = [run.id for run in self.runs.values() if run.chat == change.chat]
-        self.changed.update(runs)
+        self.changed.update(run.id for run in self.runs.values() if run.chat == change.chat)
         if change.chat and change.title:
             self.titles[change.chat] = change.title
-        for run in runs if change.removed else ():
-            del self.runs[run]
-            self.messages.pop(run, None)
 
     def _replace_runs(self, runs: Iterable[Run]) -> None:
         self.runs, self.tasks = {}, {}

@@ -212,7 +212,8 @@ class ActiveRun:
             if isinstance(prompt, Ending):
                 return prompt
             if self.job.command:
-                return _command_ending(await self.run_command(self.job.command, "command", shown=True))
+                result = await self.run_command(self.job.command, "command", shown=True)
+                return _command_ending(result, typed=self.job.trigger == "chat")
             text = self.services.masker().mask(prompt)
             for feature in self.services.features:
                 if ending := await feature.take_over(self, text):
@@ -298,10 +299,11 @@ def _first(group: BaseExceptionGroup[E]) -> E:
     return _first(first) if isinstance(first, BaseExceptionGroup) else first
 
 
-def _command_ending(result: ToolResult) -> Ending:
+def _command_ending(result: ToolResult, typed: bool) -> Ending:
+    """A person who typed a command sees its exit code: that is no cause to flag the workspace."""
     if result.denied:
         return Ending("blocked", result.text)
-    if result.is_error or result.exit_code:
+    if not typed and (result.is_error or result.exit_code):
         cause = f"exited with {result.exit_code}" if result.exit_code else f"failed: {one_line(result.text)}"
         return Ending("failed", f"The command {cause}", result.text)
     return Ending("ok", output=result.text)

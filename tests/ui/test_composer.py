@@ -13,6 +13,7 @@ from clai_tui.ui.chat.attachments import read_all
 from clai_tui.ui.chat.keeping import Keeper
 from clai_tui.ui.link import in_thread
 from clai_tui.ui.pasting import WholePasteParser
+from tests.support.mcp_server import table
 from tests.support.model import asked, call
 from tests.support.tmux import Terminal
 from tests.ui.driver import open_ui
@@ -37,6 +38,9 @@ async def test_a_shell_command_passes_the_gate_and_the_model_sees_what_it_printe
         await ui.sees("Shell command")
         await enter(ui, "cho $((6 * 7))th")
         await ui.sees("│ 42th", "✓ ok")
+        await enter(ui, "!exit $((1 + 2))")
+        await ui.until(lambda: "exit 3" in ui.text and "running" not in ui.text)
+        assert not home.card().needs_attention
         await enter(ui, "!mkdir refused")
         await ui.sees("denied")
         await enter(ui, "!touch made")
@@ -182,6 +186,30 @@ async def test_an_edit_shows_its_diff_and_can_be_undone(home, model):
         await ui.until(lambda: ui.app.screen.is_modal)
         await ui.press("y")
         await ui.until(lambda: file.read_text() == "keep\nold line\n")
+
+
+async def test_commands_lead_to_an_mcp_prompt_the_settings_the_help_and_a_fork(home, model):
+    home.configure(tables=table("mock"))
+    home.workspace()
+    async with open_ui(home.start()) as ui:
+        await ui.press("enter")
+        await enter(ui, "/prompt mock")
+        await ui.sees("greet")
+        await ui.press("enter")
+        await ui.sees("who")
+        await enter(ui, "you")
+        await ui.until(lambda: written(ui) == "Hello you")
+        assert not model.prompts
+        await ui.press("ctrl+u")
+        for command, shown in (
+            ("/settings", "Providers"),
+            ("/help", "New line; so is"),
+            ("/fork", "no history"),
+        ):
+            ui.app.link.go("chat")
+            await ui.sees("enter send")
+            await enter(ui, command)
+            await ui.sees(shown)
 
 
 LINE_ENDS = ["\n", "\r", "\r\n", "\x1b[13u", "\x1b[106;5u", "\x1b[27;5;106~", "\x1b[109;5u\x1b[106;5u"]

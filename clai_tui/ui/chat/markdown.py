@@ -87,5 +87,5 @@ class MarkdownBlock:
             yield Text()
         for line in lines:
             # Again, as an entity such as `&#x202e;` is decoded by the parser.
-            yield from (Segment(printable(segment.text), segment.style) for segment in line)
+            yield from (Segment(printable(text), style) for text, style, _ in Segment.simplify(line))
             yield Segment.line()

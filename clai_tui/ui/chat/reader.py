@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.binding import BindingType
 from textual.cache import LRUCache
@@ -42,6 +43,7 @@ class Reader(Widget, can_focus=True):
         self._top: Place | None = None if follows else Place(0, 0)
         self._places: list[Place] = []
         self._width = 0
+        self._ground = Style()
         self._strips: list[Strip] = []
         self._drawn: LRUCache[str, tuple[Entry, int, list[Strip]]] = LRUCache(400)
 
@@ -142,9 +144,13 @@ class Reader(Widget, can_focus=True):
             strips.append(strip.apply_style(highlight) if self.entries[index].key == cursor else strip)
         return strips
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = self.rich_style  # too slow to work out for each line
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
-        return strip.apply_style(self.rich_style)
+        return strip.apply_style(self._ground)
 
     def on_resize(self) -> None:
         self._lay_out()

@@ -103,8 +103,8 @@ class Transcript(MarkingReader):
         first = not self.timeline.loaded
         for event in batch:
             self.timeline.apply(event)
-            if isinstance(event, ChatChanged) and event.removed and event.chat == self.only_chat:
-                self.follow(self._workspace)
+            if isinstance(event, ChatChanged) and event.removed:
+                self.follow(self._workspace, None if event.chat == self.only_chat else self.only_chat)
                 return
         if self._clear_once_loaded:
             self.clear()
