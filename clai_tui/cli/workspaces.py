@@ -99,7 +99,7 @@ def templates(as_json: bool) -> None:
             out(f"  --set {question.key + '=...':13}{question.text}{default}")
 
 
-@click.command()
+@click.command(epilog=examples("clai ls", "clai ls --json | jq -r '.[].name'"))
 @json_option
 def ls(as_json: bool) -> None:
     """List the workspaces."""
@@ -122,7 +122,7 @@ def ls(as_json: bool) -> None:
     table(headers, rows, "No workspaces yet. `clai new NAME` makes one.")
 
 
-@click.command()
+@click.command(epilog=examples("clai seen web", "clai seen --all"))
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--all", "everything", is_flag=True, help="Every workspace.")
 @json_option
@@ -146,7 +146,7 @@ def seen(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
     result(as_json, cards, f"Marked {count(len(cards), 'workspace')} as seen.")
 
 
-@click.command()
+@click.command(epilog=examples("clai rm web", "clai restore web"))
 @click.argument("name")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask on a terminal.")
 @json_option
