@@ -1,5 +1,7 @@
 """The tables, on the one connection that writes."""
 
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 from clai_tui.protocol.inbox import AuditEntry, Request
@@ -19,6 +21,7 @@ class Store:
     """Used from the event loop's thread only. Write inside `Journal.transaction`."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         self.db = open_database(path, migrations())
         self.runs = Runs(self.db, Run)
         self.messages = Messages(self.db, Message)
@@ -30,4 +33,13 @@ class Store:
         self.schedules = Schedules(self.db, ScheduleState)
 
     def close(self) -> None:
+        """Leaves the log's two files in place, since a disk that fills up meanwhile could not make them anew.
+
+        SQLite deletes them as the last connection closes, unless that one only reads.
+        """
+        with suppress(sqlite3.Error):
+            self.db.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
+            with closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True)) as reader:
+                reader.execute("PRAGMA user_version")
+                self.db.close()
         self.db.close()

@@ -1,15 +1,16 @@
 import resource
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 
 from clai_tui.protocol import commands
 from clai_tui.protocol.errors import Unavailable
-from tests.support.home import until
+from tests.support.home import CLAI, PATIENCE, until
 
 
 @contextmanager
@@ -73,3 +74,35 @@ def test_a_runtime_that_cannot_open_its_store_for_lack_of_space_says_so(home):
     )
     assert failed.returncode == 1 and "disk is full" in failed.stderr
     assert home.start().show(run) == run
+
+
+_FILL_AND_START = """
+"$0" run -w work first && "$0" stop || exit
+cp "$CLAI_HOME"/state/clai.db copy.db
+cat /dev/zero > "$CLAI_HOME/ballast"
+"$0" run -w work second 2>&1
+rm "$CLAI_HOME/ballast"
+"$0" run -w work third
+"$0" stop
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="makes a small disk with bubblewrap")
+def test_a_runtime_starts_paused_on_a_disk_that_filled_up_after_a_clean_stop(home, model):
+    home.workspace()
+    model.reply("one", "three")
+    disk = home.root / "disk"
+    disk.mkdir()
+    small = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--size", str(8 << 20), "--tmpfs", disk]
+    script = f'cp -a "{home.paths.config}/." "$CLAI_HOME"{_FILL_AND_START}'
+    said = subprocess.run(
+        [*small, "--proc", "/proc", "--die-with-parent", "sh", "-c", script, CLAI],
+        env={**home.env, "CLAI_HOME": str(disk)},
+        cwd=home.root,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    ).stdout
+    assert said.startswith("one") and "Work is paused" in said and "three" in said
+    with closing(sqlite3.connect(home.root / "copy.db")) as copy:
+        assert copy.execute("SELECT count(*) FROM runs").fetchone() == (1,)
