@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from clai_tui.protocol.plain_text import valid_text
+
 LONGEST_BLOCK = 32_000
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$\n?", re.M)
@@ -26,8 +28,12 @@ class FrontMatter(Struct, frozen=True):
         if written.lstrip(" \t").startswith(tuple("\n\"'[{|>")):
             import yaml
 
+            class Loader(yaml.BaseLoader):
+                def construct_scalar(self, node: Any) -> str:
+                    return valid_text(super().construct_scalar(node))
+
             try:
-                return yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
+                return yaml.load(f"key: {written}", Loader)["key"]
             except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
                 pass
         return _as_it_stands(written)

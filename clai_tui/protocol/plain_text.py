@@ -21,6 +21,11 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def valid_text(text: str) -> str:
+    """Escapes in JSON and YAML spell an emoji as two surrogates. Pairs are joined, and halves replaced."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(printable(text.lstrip()[: limit * 4]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
