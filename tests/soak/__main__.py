@@ -1,0 +1,60 @@
+"""The long soak, on a small disk of its own that really fills up. Linux only."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.soak.soak import growth, soaking
+
+_DISK = "200m"
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m tests.soak", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=60, help="without a kill, to see leaks")
+    parser.add_argument("--keep", type=Path, help="copy the home here afterwards")
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if not options.inside:
+        with tempfile.TemporaryDirectory(prefix="soak") as folder:
+            again = [sys.executable, "-m", "tests.soak", *sys.argv[1:], "--inside", folder]
+            return subprocess.call(["unshare", "--map-root-user", "--mount", *again])
+    root, outside = options.inside / "disk", options.inside / "outside"
+    root.mkdir()
+    outside.mkdir()
+    subprocess.check_call(["mount", "-t", "tmpfs", "-o", f"size={_DISK}", "soak", root])
+    try:
+        return _soak(root, outside, options)
+    finally:
+        if options.keep:
+            subprocess.call(["cp", "-a", options.inside, options.keep])
+
+
+def _soak(root, outside, options):
+    with soaking(root, outside, options.seed, own_disk=True) as soak:
+        while soak.counts["kill"] < options.kills:
+            soak.round(soak.random.choice(soak.mishaps()))
+            for _ in range(2):
+                soak.round(soak.kill)
+            print(f"{soak.counts['kill']} kills", end="\r" if os.isatty(1) else "\n", flush=True)
+        soak.may_kill = False
+        footprints = []
+        for _ in range(3):
+            for _ in range(options.rounds // 3):
+                soak.round(soak.random.choice(soak.mishaps()))
+            footprints.append(soak.settle())
+            print(footprints[-1], flush=True)
+        found = soak.findings() + growth(footprints[0], footprints[-1])
+        for name, times in sorted((soak.counts + soak.home.model.counts).items()):
+            print(f"{times:7} {name}")
+    print(*found, f"Seed {options.seed}: {len(found)} findings", sep="\n")
+    return bool(found)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

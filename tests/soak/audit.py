@@ -1,0 +1,124 @@
+"""What must hold after a soak, read from the store, the log and the effects on disk."""
+
+import re
+import sqlite3
+from collections import Counter
+from contextlib import closing
+
+import msgspec
+
+from clai_tui.protocol.inbox import Request
+from clai_tui.protocol.messages import Message
+from clai_tui.protocol.runs import Run
+from clai_tui.store.schedules import ScheduleState
+
+_TOKEN = re.compile(r"fx\d+x")
+
+
+def _query(home, sql):
+    with closing(sqlite3.connect(f"file:{home.paths.database}?mode=ro", uri=True)) as db:
+        return db.execute(sql).fetchall()
+
+
+def _records(home, table, shape):
+    return [msgspec.json.decode(body, type=shape) for (body,) in _query(home, f"SELECT body FROM {table}")]
+
+
+def _repeated(items):
+    return [item for item, times in Counter(items).items() if times > 1]
+
+
+def unfinished(home):
+    return _query(home, "SELECT id FROM runs WHERE finished_at IS NULL")
+
+
+def findings(soak):
+    home = soak.home
+    runs = {run.id: run for run in _records(home, "runs", Run)}
+    messages = _records(home, "messages", Message)
+    soak.counts.update(f"runs {run.status}" for run in runs.values())
+    soak.counts.update("summaries" for message in messages if message.summary)
+    return [
+        *home.model.invalid,
+        *_store(home),
+        *_prompts(soak, runs, messages),
+        *_slots(soak, runs),
+        *_effects(soak, messages),
+        *_teams(runs, messages),
+        *_log(home),
+    ]
+
+
+def _store(home):
+    if (verdict := _query(home, "PRAGMA integrity_check")) != [("ok",)]:
+        yield f"the integrity check says {verdict}"
+    yield from (f"a dangling row: {row}" for row in _query(home, "PRAGMA foreign_key_check"))
+
+
+def _prompts(soak, runs, messages):
+    told = Counter(message.text for message in messages if message.role == "user")
+    for id, text in soak.accepted.items():
+        if not (run := runs.get(id)) or not run.finished:
+            yield f"the accepted run {id} is lost or unfinished"
+        elif text and told[text] not in ((1,) if run.succeeded else (0, 1)):
+            yield f"the prompt of run {id} is in its chat {told[text]} times"
+    for run in runs.values():
+        if run.finished and not run.succeeded and (not run.error or "clai itself" in run.error):
+            yield f"run {run.id} ended {run.status}: {run.error}"
+
+
+def _slots(soak, runs):
+    """Every schedule is due each minute."""
+    for workspace, name, body in _query(soak.home, "SELECT workspace, name, body FROM schedules"):
+        handled = msgspec.json.decode(body, type=ScheduleState).handled
+        records = [run for run in runs.values() if (run.workspace, run.schedule) == (workspace, name)]
+        slots = sorted(int(run.slot.timestamp()) + 60 * n for run in records for n in range(run.count))
+        soak.counts["slots"] += len(slots)
+        if not slots or slots != list(range(slots[0], int(handled) + 1, 60)):
+            yield f"{workspace}/{name} has {len(slots)} slots up to {handled}, with {_repeated(slots)} twice"
+
+
+def _effects(soak, messages):
+    home = soak.home
+    happened = _TOKEN.findall(home.effects.read_text())
+    for note in home.paths.workspaces.glob("*/memory/**/*.md"):
+        if not {"runs", ".history"} & set(note.relative_to(home.paths.workspaces).parts):
+            happened += re.findall(r"The fact (fx\d+x) holds", note.read_text())
+    soak.counts["effects"] = len(happened)
+    yield from (f"{token} happened twice" for token in _repeated(happened))
+    calls = {call.id: call for message in messages for call in message.calls}
+    tokens = {id: found[0] for id, call in calls.items() if (found := _TOKEN.search(call.arguments))}
+    yield from (f"{token} happened with no record" for token in set(happened) - set(tokens.values()))
+    results = [result for message in messages for result in message.results]
+    yield from (f"the call {call} has two results" for call in _repeated(r.call for r in results))
+    for result in results:
+        soak.counts[f"{calls[result.call].name} {'failed' if result.is_error else 'ok'}"] += 1
+        done = calls[result.call].name in ("bash", "remember") and not (result.is_error or result.exit_code)
+        if done and result.call in tokens and home.own_disk and tokens[result.call] not in happened:
+            yield f"{tokens[result.call]} was reported done, and did not happen: {result.text[:200]}"
+    requests = _records(home, "requests", Request)
+    approved = {request.call for request in requests if request.status == "approved"}
+    for id, call in calls.items():
+        if "uname" in call.arguments and tokens[id] in happened and id not in approved:
+            yield f"{tokens[id]} happened without approval"
+    for request in requests:
+        kept = {"approve": "approved", "deny": "denied"}.get(soak.decisions.get(request.id))
+        if request.status == "pending" or request.status != (kept or request.status):
+            yield f"the request {request.id} is {request.status}"
+
+
+def _teams(runs, messages):
+    started = ((run.parent, run.call or run.step) for run in runs.values() if run.call or run.step)
+    yield from (f"{parent} started {what} twice" for parent, what in _repeated(started))
+    delivered = Counter(message.origin for message in messages if message.from_task)
+    yield from (f"the result of {task} came twice" for task in _repeated(delivered.elements()))
+    for run in runs.values():
+        awaited = run.background and run.call and run.succeeded and runs[run.parent].trigger == "schedule"
+        if awaited and runs[run.parent].succeeded and not delivered[f"task:{run.id}"]:
+            yield f"the result of task {run.id} never came"
+
+
+def _log(home):
+    for file in home.paths.log.parent.glob(f"{home.paths.log.name}*"):
+        entries = re.split(r"(?m)^\d{4}-\d\d-\d\d \S+ ", file.read_text(errors="replace"))
+        yield from {f"logged: {entry[:200]} ... {entry[-900:]}" for entry in entries if "Traceback" in entry}
