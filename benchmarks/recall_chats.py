@@ -17,7 +17,30 @@ from clai_tui.memory.worker.fetching import model_files
 from clai_tui.protocol.memory import Recall, SyncMemory
 
 _SPEAKERS = {"A": "Ines", "B": "Ruth"}
-_SMALL_TALK = ["Thanks, {}! Your support means so much to me.", "Wow, {}, that's great to hear!", "How is the family, {}?", "Work has been busy, but it is worth it.", "It's so important to make time for what we love.", "Keep going, {}, you've got this!", "What else have you been up to lately?", "That must have been a lot of fun.", "Friends and family really keep me motivated.", "Life is a journey, and I'm grateful for it.", "Let me know if you need any help, {}.", "I can't wait to hear how it goes.", "Any plans for the weekend?", "It feels good to have a goal.", "Nature always makes me feel calm.", "Small steps add up, {}.", "Kids grow up so fast.", "I've learned a lot about myself this year.", "Sleep has been hard to come by.", "We should get a coffee soon, {}!", "You always know what to say.", "Hobbies are a great way to relax."]
+_SMALL_TALK = [
+    "Thanks, {}! Your support means so much to me.",
+    "Wow, {}, that's great to hear!",
+    "How is the family, {}?",
+    "Work has been busy, but it is worth it.",
+    "It's so important to make time for what we love.",
+    "Keep going, {}, you've got this!",
+    "What else have you been up to lately?",
+    "That must have been a lot of fun.",
+    "Friends and family really keep me motivated.",
+    "Life is a journey, and I'm grateful for it.",
+    "Let me know if you need any help, {}.",
+    "I can't wait to hear how it goes.",
+    "Any plans for the weekend?",
+    "It feels good to have a goal.",
+    "Nature always makes me feel calm.",
+    "Small steps add up, {}.",
+    "Kids grow up so fast.",
+    "I've learned a lot about myself this year.",
+    "Sleep has been hard to come by.",
+    "We should get a coffee soon, {}!",
+    "You always know what to say.",
+    "Hobbies are a great way to relax.",
+]
 
 
 def chats(padding):
