@@ -57,6 +57,8 @@ def _parse(block: str, first_line: int) -> Any:
         raise UsageError("the JSON is nested more than 32 levels deep") from None
     except pyjson5.Json5EOF:
         raise UsageError("the JSON ends too early; a closing brace or quote is missing") from None
+    except OverflowError:  # pyjson5 fails to word its own complaint
+        raise UsageError("the JSON has an escape that is no character") from None
     except pyjson5.Json5Exception as error:
         # The text is never quoted: it may hold a key.
         near = re.search(r"near (\d+)", error.args[0])

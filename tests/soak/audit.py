@@ -8,11 +8,16 @@ from contextlib import closing
 import msgspec
 
 from clai_tui.protocol.inbox import Request
+from clai_tui.protocol.memory import Recall
 from clai_tui.protocol.messages import Message
 from clai_tui.protocol.runs import Run
 from clai_tui.store.schedules import ScheduleState
 
 _TOKEN = re.compile(r"fx\d+x")
+_EXPECTED_FAILURE = re.compile(
+    r"clai restarted|context length|HTTP (429|500)|http://127|"
+    r"sent nothing|stall|not valid TOML|timeout|[Nn]o space"
+)
 
 
 def _query(home, sql):
@@ -30,6 +35,20 @@ def _repeated(items):
 
 def unfinished(home):
     return _query(home, "SELECT id FROM runs WHERE finished_at IS NULL")
+
+
+def forgotten_facts(home):
+    """The index must have caught up with every note, whatever it missed."""
+    for folder in home.paths.workspaces.iterdir():
+        for token in _facts(folder):
+            if not any(token in repr(note) for note in home.call(Recall(token, folder.name))):
+                yield f"the fact {token} cannot be recalled"
+
+
+def _facts(workspace):
+    for note in workspace.glob("memory/**/*.md"):
+        if not {"runs", ".history"} & set(note.relative_to(workspace).parts):
+            yield from re.findall(r"The fact (fx\d+x) holds", note.read_text())
 
 
 def findings(soak):
@@ -63,7 +82,9 @@ def _prompts(soak, runs, messages):
         elif text and told[text] not in ((1,) if run.succeeded else (0, 1)):
             yield f"the prompt of run {id} is in its chat {told[text]} times"
     for run in runs.values():
-        if run.finished and not run.succeeded and (not run.error or "clai itself" in run.error):
+        if run.finished and not run.succeeded and not run.error:
+            yield f"run {run.id} ended {run.status} with no reason"
+        elif run.status == "failed" and not _EXPECTED_FAILURE.search(run.error):
             yield f"run {run.id} ended {run.status}: {run.error}"
 
 
@@ -81,9 +102,7 @@ def _slots(soak, runs):
 def _effects(soak, messages):
     home = soak.home
     happened = _TOKEN.findall(home.effects.read_text())
-    for note in home.paths.workspaces.glob("*/memory/**/*.md"):
-        if not {"runs", ".history"} & set(note.relative_to(home.paths.workspaces).parts):
-            happened += re.findall(r"The fact (fx\d+x) holds", note.read_text())
+    happened += [token for folder in home.paths.workspaces.iterdir() for token in _facts(folder)]
     soak.counts["effects"] = len(happened)
     yield from (f"{token} happened twice" for token in _repeated(happened))
     calls = {call.id: call for message in messages for call in message.calls}

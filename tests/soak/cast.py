@@ -32,6 +32,7 @@ class Cast(ScriptedModel):
     def __init__(self, seed, effects):
         super().__init__(self._answer)
         self.failing = 0.06
+        self.requests = 0
         self.invalid = []
         self.counts = Counter()
         self._effects = effects
@@ -40,6 +41,7 @@ class Cast(ScriptedModel):
         self._replies = Counter()
 
     def _answer(self, prompt):
+        self.requests += 1
         self.counts[kind := wire.kind_of(prompt)] += 1
         try:
             entries = wire.history(prompt)

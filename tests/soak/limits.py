@@ -89,9 +89,9 @@ def test_reply(home, model):
 def test_settings_file(home):
     def attempt(size):
         home.workspace(toml="#".ljust(size - 1) + "\n")
-        return home.run().error
+        home.kill()
+        return home.start().card().problem
 
-    home.start()
     holds(MB, attempt, "1 MB")
 
 
@@ -130,7 +130,7 @@ def test_pasted_servers(home):
 
 
 def test_command(agent):
-    holds(200_000, lambda n: failure(agent.call("bash", command=": ".ljust(n, "a"))), "200,000")
+    holds(128 * 1024 - 1, lambda n: failure(agent.call("bash", command=": ".ljust(n, "a"))), "128 KB")
 
 
 def test_image_read_and_file_edited(agent):
@@ -159,7 +159,7 @@ def test_skill(home):
         block = "name: big\ndescription: Big.\n#".ljust(front - 1) + "\n"
         (folder / "SKILL.md").write_text(f"---\n{block}---\n".ljust(size, "a"))
         home.kill()
-        return home.start().call(skills.ShowSkill("big")).skill.problem
+        return home.start().call(skills.ShowSkill("big")).problem
 
     (folder := home.paths.config / "skills" / "big").mkdir(parents=True)
     holds(256_000, attempt, "256")

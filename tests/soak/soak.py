@@ -65,7 +65,8 @@ class Soak:
         self.decide()
         if len([run for run in self.recent() if not run.finished]) < _MOST_GOING:
             self.prompt()
-        self.random.choice([self.pipeline, self.compact, self.undo, self.cancel, self.steer, self.prompt])()
+        others = [self.prompt, self.undo, self.steer, self.pipeline, self.compact, self.cancel]
+        self.random.choices(others, weights=[4, 3, 3, 1, 1, 1])[0]()
         time.sleep(self.random.uniform(0, 0.25))
 
     def ask(self, command):
@@ -116,6 +117,12 @@ class Soak:
                 self.decisions[request.id] = decision
 
     def kill(self):
+        """After a few more replies, or most runs would only ever see a runtime start."""
+        model, deadline = self.home.model, time.monotonic() + 3
+        enough = model.requests + self.random.randrange(12)
+        while model.requests < enough and time.monotonic() < deadline:
+            self.decide()
+            time.sleep(0.03)
         self._left_behind += self.home.process.children(recursive=True)
         self.home.kill()
         self.home.start()
@@ -180,11 +187,12 @@ class Soak:
 
     def findings(self):
         self.settle()
+        forgotten = list(audit.forgotten_facts(self.home))
         self._left_behind += self.home.process.children(recursive=True)
         self.home.call(commands.Stop())
         assert self.home.exit_code() == 0
         until(lambda: not any(map(_is_alive, self._left_behind)), "the runtimes' children to end")
-        return audit.findings(self)
+        return forgotten + audit.findings(self)
 
 
 def _vanish(stream):

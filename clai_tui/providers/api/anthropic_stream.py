@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from clai_tui.protocol.messages import Opaque, Part, Text, Thinking, ToolCall
+from clai_tui.protocol.plain_text import valid_text
 from clai_tui.protocol.runs import Usage
 from clai_tui.providers.api.decoder import (
     Decoder,
@@ -14,8 +15,8 @@ from clai_tui.providers.api.decoder import (
     Written,
     count,
     decode_broken_text,
+    model_of,
     valid_data,
-    valid_text,
 )
 from clai_tui.providers.api.errors import stream_error
 from clai_tui.providers.base import Listener, ProviderError
@@ -131,8 +132,9 @@ class AnthropicDecoder(Decoder):
         last_handover = max(handovers, default=0)
         # A model that declined leaves its text, but nothing to run or to verify.
         kept = [b for i, b in enumerate(self._blocks) if i >= last_handover or b.type in ("text", "fallback")]
-        served = [i.get("model") for i in self._iterations() if i.get("type") == "fallback_message"]
-        if substitutes := served or [self._blocks[i].start.get("to", {}).get("model") for i in handovers]:
+        served = [model_of(i) for i in self._iterations() if i.get("type") == "fallback_message"]
+        named = [to for i in handovers if isinstance(to := self._blocks[i].start.get("to"), dict)]
+        if substitutes := served or [model_of(to) for to in named]:
             self.notices.append(f"The chosen model declined, so Anthropic passed this to {substitutes[-1]}.")
         return [block.part() for block in kept]
 
@@ -141,7 +143,7 @@ class AnthropicDecoder(Decoder):
         if any(iteration.get("type") != "message" for iteration in iterations):
             # The totals cover only the model that answered. One that declined before writing is not billed.
             billed = [i for i in iterations[:-1] if count(i, "output_tokens")] + iterations[-1:]
-            return [Spent(_tokens(usage), usage.get("model") or self._model) for usage in billed]
+            return [Spent(_tokens(usage), model_of(usage) or self._model) for usage in billed]
         return [Spent(_tokens(self._usage), self._model)] if self._usage else []
 
     def _iterations(self) -> list[dict[str, Any]]:
@@ -150,7 +152,7 @@ class AnthropicDecoder(Decoder):
 
     def _start(self, message: dict[str, Any]) -> None:
         self._usage |= message.get("usage") or {}
-        self._model = message.get("model")
+        self._model = model_of(message)
         for index, block in enumerate(message.get("content") or ()):
             self._open(index, block)
         if message.get("stop_reason"):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from clai_tui.protocol.messages import Part, Text, Thinking, ToolCall
+from clai_tui.protocol.plain_text import valid_text
 from clai_tui.providers.api.decoder import (
     Decoder,
     Spent,
@@ -14,7 +15,6 @@ from clai_tui.providers.api.decoder import (
     decode_broken_text,
     openai_usage,
     valid_data,
-    valid_text,
 )
 from clai_tui.providers.api.errors import stream_error
 from clai_tui.providers.api.think_tags import ThinkSplitter

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from clai_tui.protocol.messages import Part
+from clai_tui.protocol.plain_text import valid_text
 from clai_tui.protocol.runs import Usage
 from clai_tui.providers.base import Listener
 
@@ -86,10 +87,6 @@ class Written:
         return "".join(self.pieces)
 
 
-def valid_text(text: str) -> str:
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
 def valid_data(data: T) -> T:
     """JSON data, with every string valid."""
     mended: T = json.loads(valid_text(json.dumps(data, ensure_ascii=False)))
@@ -106,6 +103,10 @@ def count(data: Any, *path: str) -> int:
     for key in path:
         data = data.get(key) if isinstance(data, dict) else None
     return int(data) if isinstance(data, int | float) and 0 < data < 2**40 else 0
+
+
+def model_of(data: dict[str, Any]) -> str | None:
+    return valid_text(model) if isinstance(model := data.get("model"), str) else None
 
 
 def openai_usage(usage: dict[str, Any], sent: str, written: str) -> Spent:

@@ -5,14 +5,15 @@ from typing import Any
 import msgspec
 
 from clai_tui.protocol.messages import Opaque, Part, Text, Thinking, ToolCall
+from clai_tui.protocol.plain_text import valid_text
 from clai_tui.providers.api.decoder import (
     Decoder,
     Spent,
     Written,
     decode_broken_text,
+    model_of,
     openai_usage,
     valid_data,
-    valid_text,
 )
 from clai_tui.providers.api.errors import stream_error
 from clai_tui.providers.base import Listener
@@ -128,7 +129,7 @@ class ResponsesDecoder(Decoder):
         if not isinstance(usage := self._response.get("usage"), dict):
             return []
         spent = openai_usage(usage, "input_tokens", "output_tokens")
-        return [msgspec.structs.replace(spent, model=self._response.get("model"))]
+        return [msgspec.structs.replace(spent, model=model_of(self._response))]
 
     def _item(self, event: _Event, kind: str, item_id: str | None) -> _Item:
         """By position, since some gateways change an item's id with every event; llama.cpp sends none."""
