@@ -2,7 +2,7 @@
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint format interop bench constraints
+.PHONY: run test lint format interop bench soak fuzz man dist constraints
 
 run: .venv/installed
 	@scripts/install-system-packages bubblewrap || echo "Going on without a sandbox: agents get no shell." >&2
@@ -23,13 +23,29 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix .
 
 interop: .venv/installed-dev
-	@scripts/install-system-packages bubblewrap
+	@scripts/install-system-packages bubblewrap tmux git
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/install-interop
 	$(BIN)/pytest tests/interop $(ARGS)
 
 bench: .venv/installed-dev
 	@scripts/install-system-packages bubblewrap tmux
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/installed-dev
+	@scripts/install-system-packages bubblewrap
+	nice $(BIN)/python -m tests.soak $(ARGS)
+	nice $(BIN)/pytest tests/soak/limits.py
+
+fuzz: .venv/installed-dev
+	@$(INSTALL) atheris==3.0.0
+	nice $(BIN)/python -m tests.fuzz $(ARGS)
+
+man: .venv/installed
+	$(BIN)/clai man clai --roff >man/clai.1
+	$(BIN)/clai man clai.toml --roff >man/clai.toml.5
+
+dist: .venv/installed-dev
+	$(BIN)/uv build
 
 # Keeps the pins that still fit; ARGS=--upgrade moves them all.
 constraints:

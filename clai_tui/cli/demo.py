@@ -5,13 +5,13 @@ import sys
 
 import click
 
-from clai_tui.cli.output import say
+from clai_tui.cli.output import examples, say
 from clai_tui.protocol.errors import UsageError
 
 BANNER = "Demo: the model is scripted. The sandbox, tools and scheduler are real. All is deleted on exit."
 
 
-@click.command()
+@click.command(epilog=examples("clai demo"))
 def demo() -> None:
     """Tour a temporary fleet on a scripted model. Needs no key."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

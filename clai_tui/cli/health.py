@@ -5,7 +5,7 @@ import sys
 import click
 
 from clai_tui.cli.options import json_option
-from clai_tui.cli.output import colour_of, out, print_json
+from clai_tui.cli.output import colour_of, examples, out, print_json
 from clai_tui.cli.session import connect
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.commands import Diagnose, SendTestAlert
@@ -26,7 +26,7 @@ def print_findings(findings: list[Finding], as_json: bool) -> None:
         sys.exit(ClaiError.exit_code)
 
 
-@click.command()
+@click.command(epilog=examples("clai check", "clai check --json"))
 @json_option
 def check(as_json: bool) -> None:
     """Validate every settings file.
@@ -46,7 +46,7 @@ def check(as_json: bool) -> None:
         sys.exit(UsageError.exit_code)
 
 
-@click.command()
+@click.command(epilog=examples("clai doctor"))
 @json_option
 def doctor(as_json: bool) -> None:
     """Test the sandbox, the providers and the service, and print fixes.
@@ -62,7 +62,7 @@ def doctor(as_json: bool) -> None:
     print_findings([*findings, *service_findings(Paths.from_environment())], as_json)
 
 
-@click.group()
+@click.group(epilog=examples("clai notify test"))
 def notify() -> None:
     """Test the targets under [notify] in config.toml."""
 

@@ -23,7 +23,7 @@ def operator() -> str:
         return f"uid {os.getuid()} (cli)"
 
 
-@click.command()
+@click.command(epilog=examples("clai inbox", "clai inbox -w web --json"))
 @workspace_filter
 @json_option
 def inbox(workspace: str | None, as_json: bool) -> None:
@@ -39,7 +39,7 @@ def inbox(workspace: str | None, as_json: bool) -> None:
         say("Nothing is waiting.")
 
 
-@click.command()
+@click.command(epilog=examples("clai approve ID", "clai approve ID --always"))
 @click.argument("request", metavar="ID")
 @click.option("--always", is_flag=True, help="Save the grant, so that it is not asked for again.")
 @click.option("--domain", is_flag=True, help="For a host: always allow its whole parent domain.")
@@ -58,7 +58,7 @@ def deny(request: str, reason: str, as_json: bool) -> None:
     _decide(request, "deny", as_json, text=reason)
 
 
-@click.command()
+@click.command(epilog=examples('clai answer ID "Use the staging server."'))
 @click.argument("request", metavar="ID")
 @click.argument("text", nargs=-1, required=True)
 @json_option

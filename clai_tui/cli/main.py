@@ -6,7 +6,7 @@ from keyword import iskeyword
 
 import click
 
-from clai_tui.cli.output import examples, say
+from clai_tui.cli.output import examples, say, share_examples
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.version import VERSION
@@ -39,6 +39,12 @@ _SECTIONS = {
     "Records": {"records": "usage audit backup"},
     "The runtime": {"runtime": "start stop status", "serve": "serve", "service": "service"},
     "Checks and a tour": {"health": "check doctor notify", "demo": "demo"},
+    "This installation": {
+        "upgrade": "upgrade",
+        "completion": "completion",
+        "schema": "schema",
+        "manual": "man",
+    },
 }
 _MODULES = {
     command: module
@@ -51,6 +57,7 @@ _MODULES = {
 def _load(name: str) -> click.Command:
     attribute = f"{name}_" if iskeyword(name) else name
     command: click.Command = getattr(import_module(f"clai_tui.cli.{_MODULES[name]}"), attribute)
+    share_examples(command, f"clai {name}")
     return command
 
 
@@ -60,7 +67,12 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _MODULES:
-            return _load(cmd_name)
+            command = _load(cmd_name)
+            if ctx.resilient_parsing:  # the shell is completing
+                from clai_tui.cli.completion import offer_workspaces
+
+                offer_workspaces(command)
+            return command
         from difflib import get_close_matches
 
         if not ctx.resilient_parsing and (close := get_close_matches(cmd_name, _MODULES, n=1)):

@@ -82,3 +82,12 @@ def fields(pairs: Iterable[tuple[str, object]]) -> None:
 def examples(*lines: str) -> str:
     """An epilog for `--help` that click does not rewrap."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def share_examples(group: click.Command, path: str) -> None:
+    """A subcommand without examples shows those of its group that are about it."""
+    lines = [line.strip() for line in (group.epilog or "").splitlines()]
+    for name, command in getattr(group, "commands", {}).items():
+        if not command.epilog and (own := [line for line in lines if f"{path} {name} " in f"{line} "]):
+            command.epilog = examples(*own)
+        share_examples(command, f"{path} {name}")

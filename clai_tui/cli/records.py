@@ -46,7 +46,7 @@ def usage(
     table((by.upper(), "CALLS", "INPUT", "CACHED", "OUTPUT", "COST"), rows, "No model calls in that time.")
 
 
-@click.command()
+@click.command(epilog=examples("clai audit -w web -n 20", "clai audit --run RUN --json"))
 @workspace_filter
 @click.option("--run", metavar="RUN", help="Only this run.")
 @click.option("-n", "--limit", type=LIMIT, default=100, show_default=True, help="How many.")
@@ -70,7 +70,7 @@ def audit(workspace: str | None, run: str | None, limit: int, as_json: bool) -> 
     table(("TIME", "WORKSPACE", "AGENT", "ACTION", "DECISION", "BY", "SUBJECT"), rows, "Nothing is recorded.")
 
 
-@click.command()
+@click.command(epilog=examples("clai backup ~/clai-backup.db"))
 @click.argument("file", required=False, type=click.Path(dir_okay=False))
 @json_option
 def backup(file: str | None, as_json: bool) -> None:

@@ -43,7 +43,7 @@ def runs(workspace: str | None, schedule: str | None, tasks: bool, limit: int, a
     )
 
 
-@click.command()
+@click.command(epilog=examples("clai show RUN", "clai show RUN --full --json"))
 @click.argument("run")
 @click.option(
     "--full", is_flag=True, help=f"Show thinking, all arguments, and results past {_RESULT_LINES} lines."
@@ -92,7 +92,7 @@ def wait(run: str, as_json: bool) -> None:
     follower.conclude(follower.until_finished(), as_json)
 
 
-@click.command()
+@click.command(epilog=examples("clai cancel RUN"))
 @click.argument("run")
 @json_option
 def cancel(run: str, as_json: bool) -> None:

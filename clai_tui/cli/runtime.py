@@ -20,7 +20,7 @@ from clai_tui.protocol.version import VERSION, is_older
 _SHORT_STATUS_SECONDS = 2
 
 
-@click.command()
+@click.command(epilog=examples("clai start"))
 @json_option
 def start(as_json: bool) -> None:
     """Start the runtime in the background, unless it is running."""
@@ -31,7 +31,7 @@ def start(as_json: bool) -> None:
     result(as_json, state, f"The runtime is running (pid {state.pid}).")
 
 
-@click.command()
+@click.command(epilog=examples("clai stop", "clai stop --now"))
 @click.option("--now", is_flag=True, help="Interrupt the steps under way, instead of letting them finish.")
 @json_option
 def stop(now: bool, as_json: bool) -> None:

@@ -7,11 +7,12 @@ from typing import TextIO
 
 import click
 
+from clai_tui.cli.output import examples
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import UsageError
 
 
-@click.command()
+@click.command(epilog=examples("CLAI_HOME=/srv/clai clai serve"))
 @click.option(
     "--environment", type=click.File(), help="Set the variables in this JSON file first, as the service does."
 )

@@ -7,13 +7,13 @@ import click
 
 from clai_tui.cli.health import print_findings
 from clai_tui.cli.options import json_option
-from clai_tui.cli.output import result, say
+from clai_tui.cli.output import examples, result, say
 from clai_tui.client import launch
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import ClaiError
 
 
-@click.group()
+@click.group(epilog=examples("clai service install", "clai service status", "clai service uninstall"))
 def service() -> None:
     """Keep the runtime up across crashes, logouts and reboots."""
 

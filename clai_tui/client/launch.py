@@ -13,6 +13,7 @@ from clai_tui.config.paths import Paths
 from clai_tui.protocol.commands import Hello, RestartWhenIdle, Stop
 from clai_tui.protocol.errors import ClaiError, Unavailable, UsageError
 from clai_tui.protocol.fleet import Greeting
+from clai_tui.protocol.upgrade import INSTALLER_LOCK, HandOver
 from clai_tui.protocol.version import VERSION, is_older
 
 Say = Callable[[str], None]
@@ -67,6 +68,30 @@ def stop(paths: Paths, say: Say, now: bool = False) -> bool:
         _wait_for(gone, float("inf"))
     _wait_for(lambda: not _exists(greeting.pid), 0.5)  # its parent may never collect it
     return True
+
+
+@contextmanager
+def handing_over(paths: Paths, say: Say) -> Iterator[None]:
+    """Inside, the runtime executes nothing and none starts, so that clai's files can be replaced.
+
+    It then goes on in the same process, with its own environment, from whatever is installed.
+    """
+    paths.create()
+    with _launch_lock(paths).open("wb") as turn, (paths.state / INSTALLER_LOCK).open("wb") as installing:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        fcntl.flock(installing, fcntl.LOCK_EX)
+        if old := greet(paths):
+            with suppress(NotRunning, Disconnected):
+                Client(paths).call(HandOver())
+            if not _wait_for(lambda: not greet(paths), 2):
+                say("Waiting for the steps under way to finish.")
+                _wait_for(lambda: not greet(paths), float("inf"))
+        try:
+            yield
+        finally:
+            installing.close()
+            if old:
+                _wait_for(lambda: bool(greet(paths)) or not _exists(old.pid), START_TIMEOUT)
 
 
 def greet(paths: Paths) -> Greeting | None:

@@ -1,10 +1,13 @@
 """When the runtime stops, and whether a newer one takes over."""
 
+import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import anyio
 
+from clai_tui.config.paths import Paths
+from clai_tui.protocol.upgrade import INSTALLER_LOCK
 from clai_tui.runtime.runtime import Runtime
 from clai_tui.runtime.signal import Signal
 
@@ -47,6 +50,12 @@ class Lifecycle:
             self._changed.fire()
         return self._runtime.idle
 
+    def hand_over(self, python: str) -> None:
+        """After the steps under way, however much work is left."""
+        if not self.stopping:
+            self.stopping, self.successor = True, python
+            self._changed.fire()
+
     async def until_stopped(self) -> None:
         while not self.stopping and not (self.successor and self._runtime.idle):
             wait = _IDLE_POLL_SECONDS if self.successor else float("inf")
@@ -59,3 +68,9 @@ class Lifecycle:
         self.stopping = True
         with self._draining:
             await self._runtime.drain()
+
+
+def wait_for_installer(paths: Paths) -> None:
+    """Blocks while `clai upgrade` replaces the files that the successor runs from."""
+    with suppress(FileNotFoundError), (paths.state / INSTALLER_LOCK).open("rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)

@@ -21,9 +21,13 @@ def open_database(path: Path, scripts: Sequence[str]) -> sqlite3.Connection:
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > len(scripts):
+            kept = _copy_in_format(path, len(scripts))
+            way_back = f" {kept} is a copy from before that upgrade." if kept.exists() else ""
             raise ClaiError(
-                f"{path} was written by a newer clai (format {version}). Upgrade clai to open it."
+                f"{path} was written by a newer clai (format {version}). Upgrade clai to open it.{way_back}"
             )
+        if 0 < version < len(scripts):
+            _keep_format(path, version)
         for number, script in enumerate(scripts[version:], version + 1):
             db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
     except BaseException as error:
@@ -33,6 +37,24 @@ def open_database(path: Path, scripts: Sequence[str]) -> sqlite3.Connection:
             raise ClaiError(f"Cannot open {path}: {error}.{hint} The file is left as it is.") from error
         raise
     return db
+
+
+def _copy_in_format(path: Path, version: int) -> Path:
+    return path.with_name(f"{path.name}.format-{version}")
+
+
+def _keep_format(path: Path, version: int) -> None:
+    """The copy gets its name only once it is whole."""
+    unfinished = path.with_name(f"{path.name}.copying")
+    for leftover in path.parent.glob(f"{unfinished.name}*"):
+        leftover.unlink()
+    try:
+        back_up(path, unfinished)
+    except ClaiError as error:
+        raise ClaiError(
+            f"{path} is left as it is: it needs a backup before it is migrated. {error}"
+        ) from error
+    unfinished.replace(_copy_in_format(path, version))
 
 
 def is_out_of_space(error: BaseException) -> bool:

@@ -77,3 +77,15 @@ async def test_a_small_write_that_fits_does_not_end_the_pause_of_a_large_one(tmp
             assert journal.problem
             store.db.execute("PRAGMA max_page_count = 10000")
         assert not journal.problem
+
+
+def test_the_database_is_copied_before_it_is_migrated(tmp_path):
+    with closing(open_database(tmp_path / "db", [FIRST])):  # its rows are still in the write-ahead log
+        assert not list(tmp_path.glob("db.*"))
+        (tmp_path / "db.copying").write_text("left by a crash")
+        open_database(tmp_path / "db", [FIRST, "DELETE FROM notes"]).close()
+    (copy,) = tmp_path.glob("db.*")
+    assert copy.stat().st_mode & 0o777 == 0o600
+    assert open_database(copy, [FIRST]).execute("SELECT * FROM notes").fetchall() == [("kept",)]
+    with pytest.raises(ClaiError, match=r"db\.format-1 is a copy"):
+        open_database(tmp_path / "db", [FIRST])

@@ -9,6 +9,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 class EmbeddingSettings(Settings, frozen=True):
     enabled: bool = True
+    """False: recall goes by words alone."""
     model: str = DEFAULT_MODEL
     """A Hugging Face repository or a folder with an ONNX model, or `provider:model`."""
     query_prefix: str = ""

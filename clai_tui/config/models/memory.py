@@ -12,8 +12,11 @@ class MemorySettings(Settings, frozen=True):
     """Unset in a workspace: as in config.toml."""
 
     inject: bool | None = None
+    """Whether relevant notes are put before a prompt. By default they are."""
     max_entries: Annotated[int, Meta(ge=0, le=100)] | None = None
+    """Notes for one run; by default 3."""
     max_tokens: Annotated[int, Meta(ge=0, le=100_000)] | None = None
+    """For all of them; by default 1000."""
 
     def over(self, below: "MemorySettings") -> "MemorySettings":
         pairs = ((getattr(self, key), getattr(below, key)) for key in MemorySettings.__struct_fields__)

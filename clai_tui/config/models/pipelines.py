@@ -14,10 +14,13 @@ MOST_STEPS = 100
 
 class Step(Settings, frozen=True):
     name: str = ""
-    """Unset: see `named`."""
+    """Unset: step1, step2 and so on."""
     prompt: str = "{prev}"
+    """May use {input}, {prev} and an earlier step's {name}."""
     model: str | None = None
+    """Unset: as for any turn."""
     agent: str | None = None
+    """A teammate. Unset: the main agent."""
 
     def __post_init__(self) -> None:
         if self.name in BUILT_IN:

@@ -31,25 +31,33 @@ class Prices(Settings, frozen=True):
 
 class ProviderSettings(Settings, frozen=True):
     kind: Kind
+    """The API's format, or the coding CLI."""
     base_url: str | None = None
+    """Unset: the vendor's."""
     api_key_env: str | None = None
+    """The variable that holds the key."""
     max_concurrent: Annotated[int, Meta(ge=1)] = 0
     """Unset: 64, or 8 for a coding CLI, each of which takes hundreds of megabytes."""
     prices: Prices | None = None
     context_window: Annotated[int, Meta(ge=SMALLEST_WINDOW)] | None = None
     """In tokens, for each of its models. Unset: it is looked up."""
     retries: Annotated[int, Meta(ge=0)] = 4
+    """For rate limits, server and network errors, and stalls."""
     first_token_timeout: Duration = Duration(600)
+    """Until the first token."""
     stall_timeout: Duration = Duration(120)
+    """Between tokens."""
     vision: bool = True
     """False: images are never sent. Otherwise they are, until a model rejects them."""
     refusal_fallback: bool = True
     """Lets Anthropic answer with another Claude model when the chosen one declines."""
     command: str | None = None
+    """A coding CLI's program."""
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
     """In a value, `${NAME}` is a stored secret or a variable."""
     read: tuple[str, ...] = ()
+    """For the kinds `acp` and `command`, as are `write`, `network`, `allow_hosts` and `sandbox`."""
     write: tuple[str, ...] = ()
     network: Literal["off", "allowlist", "host"] | None = None
     """Unset: the agent's."""

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 class Route(Settings, frozen=True):
     match: str
+    """A regular expression, which ignores case."""
     model: str
 
     def __post_init__(self) -> None:

@@ -13,8 +13,11 @@ TIMING_KEYS = ("every", "cron", "at")
 
 class ScheduleSettings(Settings, frozen=True):
     every: Duration | None = None
+    """An interval of a minute or more."""
     cron: str | None = None
+    """Five fields or a preset, in the workspace's timezone."""
     at: datetime | None = None
+    """A single time."""
     watch: tuple[str, ...] = ()
     """Files, folders or glob patterns, relative to the workspace or absolute."""
     after: str | None = None
@@ -22,17 +25,27 @@ class ScheduleSettings(Settings, frozen=True):
     webhook: bool = False
     """Deliveries may fire it, once the operator has given it a URL."""
     prompt: str = ""
+    """What the agent is asked."""
     command: str | None = None
+    """A command to run instead of a model."""
     pipeline: str | None = None
     """Run this pipeline, with the prompt as its input."""
     check: str | None = None
+    """A command that decides whether to go on."""
     agent: str | None = None
+    """The teammate that runs it. Unset: the main agent."""
     model: str | None = None
+    """Unset: as for any turn."""
     continue_chat: bool = False
+    """Run in the main chat instead of a fresh one."""
     enabled: bool = True
+    """False pauses it."""
     locked: bool = False
+    """Agents can only switch `enabled`."""
     catch_up: bool = True
+    """Run once after downtime."""
     timeout: Duration = Duration(3600)
+    """The run fails after working this long."""
 
     def __post_init__(self) -> None:
         self._check_triggers()

@@ -10,7 +10,9 @@ _GIT_ADDRESS = r"(https?|ssh|git)://[^-\s]\S*|(file://)?/.+|(\w[\w.-]*@)?\w[\w.-
 
 class SkillSource(Settings, frozen=True):
     path: str | None = None
+    """A folder, starting with / or ~/."""
     git: str | None = None
+    """A repository's address."""
     ref: str | None = None
     """A branch, a tag or a full commit id."""
     enabled: bool = True

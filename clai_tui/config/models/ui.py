@@ -15,9 +15,12 @@ Keys = dict[str, dict[str, str | tuple[str, ...]]]
 class UiSettings(Settings, frozen=True):
     theme: ThemeName = "dark"
     ascii: bool = False
+    """Draw borders and symbols in ASCII."""
     mouse: bool = True
+    """False leaves the mouse to the terminal."""
     keys: Keys = {}
     """By scope and action. The client checks the names, so that a wrong one stops no agent."""
     drawer_tabs: Annotated[tuple[DrawerTab, ...], Meta(min_length=1)] = get_args(DrawerTab)
+    """Those that the drawer shows, in order."""
     drawer_tab: DrawerTab | None = None
     """The one that opens first; by default, or if it is not shown, the leftmost."""
