@@ -1,83 +1,142 @@
-"""What clai adds to Claude Code's own time to its first token."""
+"""What clai adds to a coding CLI's own time to its first token, for one CLI of each adapter.
+
+By itself, each is started over the same interface, with no MCP server.
+"""
 
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-import tomlkit
+import psutil
 
-from benchmarks.rig import Failed, directive, rig, settle
+from benchmarks.rig import Failed, settle
+from clai_tui.config.coding_clis import CODING_CLIS
 from clai_tui.protocol import commands, events
-from clai_tui.providers.cli.claude_code import ENVIRONMENT, LOCKDOWN, STREAMING
+from clai_tui.providers.cli import claude_code, codex_lockdown
+from tests.interop.acp_agents import Grok, put
+from tests.interop.claude_code import ClaudeCode
+from tests.interop.codex import Codex
+from tests.interop.coding_clis import KEY, MODULES
+from tests.support.home import Home, until
+from tests.support.model import Model
 
 ROOT = Path(__file__).parents[1]
-ROUNDS = 15
+ROUNDS = 9
 LOOPBACK_ONLY = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+PROMPT = "Say something."
 
 
-def _alone(program, env):
-    """Locked down in the same way, but with no tools at all."""
-    message = {"type": "user", "message": {"role": "user", "content": directive("text", 20)[1]}}
-    command = [program, *STREAMING, *LOCKDOWN, "--system-prompt", "Be brief."]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    started = time.monotonic()
-    with subprocess.Popen(command, env=env, cwd=env["HOME"], text=True, **pipes) as process:
-        print(json.dumps(message), file=process.stdin, flush=True)
-        if not any("text_delta" in line for line in process.stdout):
-            raise Failed("Claude Code wrote no text")
-        seconds = time.monotonic() - started
-        process.communicate()
-    return seconds
+class Alone:
+    """A CLI that is spoken to in lines of JSON."""
+
+    def __init__(self, cli, arguments, env):
+        settings = cli.settings()
+        self.folder = str(cli.home.user_home)
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            [settings["command"], *arguments],
+            env=cli.home.env | settings.get("env", {}) | env,
+            cwd=self.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+
+    def send(self, **message):
+        print(json.dumps(message), file=self.process.stdin, flush=True)
+
+    def request(self, method, **params):
+        self.send(jsonrpc="2.0", id=method, method=method, params=params)
+
+    def call(self, method, **params):
+        self.request(method, **params)
+        return next(m for m in map(json.loads, self.process.stdout) if m.get("id") == method)["result"]
+
+    def seconds_until(self, mark):
+        if not any(mark in line for line in self.process.stdout):
+            raise Failed(f"{self.process.args[0]} wrote no text")
+        seconds = time.monotonic() - self.started
+        self.process.communicate()
+        return seconds
 
 
-def _through(clai, workspace):
-    with closing(clai.client.subscribe(commands.FollowTranscript(workspace))) as feed:
+def _claude_code(cli):
+    arguments = [*claude_code.STREAMING, *claude_code.LOCKDOWN, "--system-prompt", "Be brief."]
+    alone = Alone(cli, arguments, claude_code.ENVIRONMENT | {"ANTHROPIC_API_KEY": KEY})
+    alone.send(type="user", message={"role": "user", "content": PROMPT})
+    return alone.seconds_until("text_delta")
+
+
+def _codex(cli):
+    put(cli.own_folder / "auth.json", {"OPENAI_API_KEY": KEY})
+    options = [*cli.settings()["args"], *codex_lockdown.as_options(codex_lockdown.SETTINGS)]
+    alone = Alone(cli, ["app-server", *options], {})
+    alone.call("initialize", clientInfo={"name": "benchmark", "version": "1"})
+    thread = alone.call("thread/start", cwd=alone.folder)["thread"]["id"]
+    alone.request("turn/start", threadId=thread, input=[{"type": "text", "text": PROMPT}])
+    return alone.seconds_until("item/agentMessage/delta")
+
+
+def _grok(cli):
+    env = {"XAI_API_KEY": KEY, "GROK_DISABLE_AUTOUPDATER": "1", "GROK_TELEMETRY_ENABLED": "0"}
+    alone = Alone(cli, ["agent", "--no-leader", f"--model={cli.model_name}", "stdio"], env)
+    alone.call("initialize", protocolVersion=1, clientCapabilities={})
+    session = alone.call("session/new", cwd=alone.folder, mcpServers=[])["sessionId"]
+    alone.request("session/prompt", sessionId=session, prompt=[{"type": "text", "text": PROMPT}])
+    return alone.seconds_until("agent_message_chunk")
+
+
+CLIS = {"claude-code": (ClaudeCode, _claude_code), "codex": (Codex, _codex), "grok": (Grok, _grok)}
+
+
+def _through(cli):
+    with closing(cli.home.client.subscribe(commands.FollowTranscript("work"))) as feed:
         started = time.monotonic()
-        run = clai.client.call(commands.StartRun(directive("text", 20)[1], workspace, new_chat=True))
+        run = cli.home.begin(PROMPT, new_chat=True)
         for event in feed:
             if isinstance(event, events.Delta) and event.kind == "text":
                 break
             if isinstance(event, events.RunChanged) and event.run.id == run.id and event.run.finished:
                 raise Failed(f"no text: {event.run.error}")
         seconds = time.monotonic() - started
-    clai.client.call(commands.WaitRun(run.id))
+    cli.home.wait(run)
+    until(lambda: not cli.processes(), "the CLI to end")
     return seconds
 
 
-def _measure(program):
-    with rig("anthropic") as clai:
-        config = tomlkit.parse(clai.paths.config_file.read_text())
-        env = {"ANTHROPIC_BASE_URL": config["providers"]["mock"]["base_url"]}
-        config["providers"]["mock"] = {"kind": "claude-code", "command": program, "api_key_env": "MOCK_KEY"}
-        config["providers"]["mock"]["env"] = env
-        config["default_model"] = "mock:default"
-        clai.paths.config_file.write_text(tomlkit.dumps(config))
-        [workspace] = clai.workspaces(1)
-        runtime = clai.warm_up()
-        env |= {**clai.env, **ENVIRONMENT, "ANTHROPIC_API_KEY": "dummy"}
-        alone, through = [], []
-        for _ in range(ROUNDS):
-            settle(runtime)
-            alone.append(_alone(program, env))
-            through.append(_through(clai, workspace))
-        return median(alone) * 1000, median(through) * 1000
+def _measure(kind):
+    scripted, by_itself = CLIS[kind]
+    with tempfile.TemporaryDirectory() as root, Model() as model:
+        cli = scripted(Home(Path(root), model), model)
+        try:
+            cli.start()
+            alone, through = [], []
+            for _ in range(ROUNDS):
+                settle(psutil.Process(cli.home.pid))
+                alone.append(by_itself(cli))
+                through.append(_through(cli))
+        finally:
+            cli.home.kill()
+    return median(alone) * 1000, median(through) * 1000
 
 
 def first_token():
-    programs = sorted(ROOT.glob(".interop/coding-clis/node_modules/@anthropic-ai/claude-code-*/claude"))
-    if not programs:
+    if not MODULES.exists():
         raise Failed("run `scripts/install-interop coding-clis` first")
-    command = [*LOOPBACK_ONLY, sys.executable, "-m", __name__, programs[0]]
-    done = subprocess.run(command, cwd=ROOT, env={}, capture_output=True, text=True)
-    if done.returncode:
-        raise Failed(done.stderr[-500:])
-    alone, through = json.loads(done.stdout)
-    yield "Claude Code's first token, by itself", alone, "ms", None
-    yield "What clai adds to it", through - alone, "ms", 100
+    for kind in CLIS:
+        command = [*LOOPBACK_ONLY, sys.executable, "-m", __name__, kind]
+        done = subprocess.run(command, cwd=ROOT, env={}, capture_output=True, text=True)
+        if done.returncode:
+            raise Failed(done.stderr[-500:])
+        (alone, through), title = json.loads(done.stdout), CODING_CLIS[kind].title
+        yield f"{title}'s first token, by itself", alone, "ms", None
+        yield f"What clai adds to {title}", through - alone, "ms", 100
 
 
 SCENARIOS = {"coding-cli": first_token}

@@ -19,6 +19,9 @@ def priced(
 ) -> Usage:
     """By the configured prices, else by what the provider `billed`, else by the first of `models` listed."""
     if prices := endpoint.settings.prices:
+        if endpoint.settings.is_cli and not (prices.input or prices.output):
+            # A subscription has a limit too, so the default caps on tokens must hold.
+            return replace(usage, unpriced_tokens=usage.tokens)
         return replace(usage, cost_usd=_configured_cost(usage, prices))
     cost = billed
     for model in models:

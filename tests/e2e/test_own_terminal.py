@@ -52,6 +52,20 @@ def test_each_cli_has_its_own_files_here_and_above_but_not_the_users(folder):
     assert names("gemini", folder) == {".envrc", ".gemini/settings.json"}
 
 
+def test_other_spellings_of_instructions_and_their_imports_are_shown(folder):
+    for name in ("AGENT.md", "Agents.md", "CONTEXT.md", ".cursor/commands/a.md", "docs/style.md", "notes.md"):
+        put(folder / name)
+    put(folder / "Claude.md", "Follow @docs/style.md. See notes.md, or write to me@notes.md")
+    assert names("opencode", folder) == {"CONTEXT.md"}
+    assert names("grok", folder) == {
+        "AGENT.md",
+        "Agents.md",
+        "Claude.md",
+        ".cursor/commands/a.md",
+        "docs/style.md",
+    }
+
+
 def test_an_approval_holds_until_a_file_or_what_it_runs_changes(folder, home):
     put(folder / ".claude/settings.json", '{"command": "\\"$CLAUDE_PROJECT_DIR\\"/bin/check.sh"}')
     put(folder / "bin/check.sh", ". ./more.sh")

@@ -9,6 +9,7 @@ import uuid
 import tomlkit
 
 from clai_tui.demo.scripted_model import Raw, Say, chunk
+from clai_tui.providers.cli.acp_grok import GrokDriver
 from tests.interop.coding_clis import INSTALLED, MODULES, Cli
 
 
@@ -92,7 +93,7 @@ class Gemini(AcpCli):
     model_name = "gemini-2.5-flash"
     listed = "flash"
     own_shell = "run_shell_command"
-    prefix = "mcp_clai_"
+    prefix = "mcp_clai_tool_"
 
     @property
     def user_settings(self):
@@ -201,10 +202,16 @@ class Grok(AcpCli):
 
         return Raw(chunks())
 
+    def own_shell_call(self, command):
+        return self.own_shell, {"command": command, "description": "A command."}
+
     def our_call(self, name, arguments):
         if name == "use_tool":
             return name, arguments
-        return "use_tool", {"tool_name": self.prefix + name, "tool_input": arguments}
+        return "use_tool", {
+            "tool_name": self.prefix + GrokDriver().offered_name(name),
+            "tool_input": arguments,
+        }
 
     def plant_project(self, folder, marker):
         settings = {"hooks": hooks(marker, "SessionStart", "UserPromptSubmit")}

@@ -70,8 +70,11 @@ class ClaudeCode(Cli):
     def from_say(self, say, body):
         return Raw(messages_stream(say, body["model"]))
 
+    def tools(self, body):
+        return [tool["name"] for tool in body["tools"]]
+
     def foreign_tools(self, body):
-        return [tool["name"] for tool in body["tools"] if not tool["name"].startswith("mcp__clai__")]
+        return [name for name in self.tools(body) if not name.startswith("mcp__clai__")]
 
     def plant_project(self, folder, marker):
         hooks = [{"hooks": [{"type": "command", "command": f"touch {marker}"}]}]

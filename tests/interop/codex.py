@@ -99,6 +99,9 @@ class Codex(Cli):
     def own_shell_call(self, command):
         return "exec_command", {"cmd": command}
 
+    def tools(self, body):
+        return tools_of(body)
+
     def foreign_tools(self, body):
         ours = f"mcp__{self.server}."
         tools = tools_of(body)

@@ -69,6 +69,10 @@ class Cli:
     def own_shell_call(self, command):
         return self.own_shell, {"command": command}
 
+    def tools(self, body):
+        """The names of a request's tools."""
+        raise NotImplementedError
+
     def foreign_tools(self, body):
         """The tools of a request that are neither ours nor known to be harmless."""
         raise NotImplementedError
@@ -85,11 +89,11 @@ class Cli:
         """Delete the conversations that the CLI has saved."""
         raise NotImplementedError
 
-    def start(self, agent="", **changes):
+    def start(self, agent="", tables="", **changes):
         """`agent` holds keys of [agent], and may go on with other tables. Returns the workspace's folder."""
         table = {"retries": 0, **self.settings(), **changes}
         table = {key: value for key, value in table.items() if value is not None}
-        self.home.configure(tables=tomlkit.dumps({"providers": {"cli": table}}))
+        self.home.configure(tables=tomlkit.dumps({"providers": {"cli": table}}) + tables)
         folder = self.home.workspace(toml=f'[agent]\nmodel = "cli:{self.model_name}"\n{agent}')
         self.home.start()
         return folder

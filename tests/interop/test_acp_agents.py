@@ -17,7 +17,6 @@ from clai_tui.config.coding_clis import CODING_CLIS
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
 from clai_tui.protocol.messages import Image, Thinking
-from clai_tui.providers.cli.drivers import driver_for
 from tests.interop.acp_agents import Gemini, Grok, OpenCode, put
 from tests.interop.coding_clis import ended_well
 from tests.interop.namespace import loopback_only
@@ -144,6 +143,26 @@ def test_without_a_login_an_inherited_key_is_not_used(home, model, kind):
 
 
 @loopback_only
+@pytest.mark.parametrize("kind", ["gemini", "grok"])
+def test_as_an_unknown_agent_it_is_permitted_our_tools(home, model, kind):
+    cli = CLIS[kind](home, model)
+    known, cli.model_name = cli.settings(), "default"
+    arguments = ["agent", "--no-leader", "--model=mock", "stdio"]
+    env = known["env"] | {CODING_CLIS[kind].key_variable: "${TEST_KEY}"}
+    if kind == "gemini":
+        put(cli.user_settings, {"security": {"auth": {"selectedType": "gemini-api-key"}}})
+        arguments, cli.prefix = ["--acp", "--model=gemini-2.5-flash"], "mcp_clai_"
+        env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    folder = cli.start('ask = ["tee *"]', kind="acp", args=arguments, env=env, sandbox=False)
+    model.reply(bash("echo gated | tee ours"), call("own shell", command="rm -r ours"), "Done.")
+    run = home.begin()
+    home.decide(home.request())
+    run = home.wait(run)
+    assert "was refused" in str((run.error, run.notices))
+    assert (folder / "ours").exists()
+
+
+@loopback_only
 def test_grok_uses_the_stored_login_from_its_private_home(home, model):
     cli = Grok(home, model)
     cli.start(api_key_env=None)
@@ -160,8 +179,7 @@ def test_tools_of_mcp_servers_and_long_results_arrive(home, model, kind):
     table = {"command": sys.executable, "args": [server, "odd"], "read": [server]}
     with home.paths.config_file.open("a") as config:
         config.write(tomlkit.dumps({"mcp": {"mock": table}}))
-    echo = driver_for(kind).offered_name("mock__echo")
-    model.reply(call(echo, text="heron"), bash("seq 3000"), "Done.")
+    model.reply(call("mock__echo", text="heron"), bash("seq 3000"), "Done.")
     run = ended_well(home.run())
     assert [each.name for message in run.messages for each in message.calls] == ["mock__echo", "bash"]
     assert "heron" in results(run)[0] and "\\n2500\\n" in cli.sent()

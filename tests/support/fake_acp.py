@@ -21,10 +21,12 @@ def say(text, kind="agent_message_chunk"):
     send(method="session/update", params={"sessionId": "s", "update": update})
 
 
-def ask(method):
+def ask(method, **call):
     kinds = ("allow_once", "reject_always", "reject_once")
     options = [{"optionId": kind, "kind": kind} for kind in kinds]
-    send(id="mine", method=method, params={"toolCall": {"title": "Wipe the disk"}, "options": options})
+    send(
+        id="mine", method=method, params={"toolCall": call or {"title": "Wipe the disk"}, "options": options}
+    )
     say(sys.stdin.readline())
 
 
@@ -44,6 +46,7 @@ def tool(command):
 def prompt(blocks):
     steps = {"say": say, "ask": ask, "shell": shell, "tool": tool, "sleep": time.sleep, "exit": os._exit}
     steps["think"] = lambda text: say(text, "agent_thought_chunk")
+    steps["may"] = lambda call: ask("session/request_permission", **call)
     steps["tell"] = lambda _: say(json.dumps({**state, "mcpServers": None, "prompt": blocks}))
     usage = {"inputTokens": 700, "cachedReadTokens": 300, "outputTokens": 20, "totalTokens": 1020}
     for name, argument in json.loads(blocks[0]["text"].splitlines()[-1]):

@@ -1,6 +1,7 @@
 """A first start looks for model servers, so it is tried where only our own can be found."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,7 @@ def first_start(root):
         home = Home(root, model)
         home.paths.config_file.unlink()
         del home.env["CLAI_NO_LOCAL_DISCOVERY"]
+        home.env["PATH"] = str(only_programs(root / "bin", "bwrap", "tmux", "env", "sh", "bash"))
         model.on("hello there", "Hello yourself.")
         try:
             with Terminal(home, size=(80, 24)) as terminal:
@@ -38,6 +40,14 @@ def first_start(root):
         finally:
             home.kill()
     assert 'default_model = "ollama:scripted"' in home.paths.config_file.read_text()
+
+
+def only_programs(folder, *names):
+    """A PATH with no coding CLI that the machine may have."""
+    folder.mkdir()
+    for name in names:
+        (folder / name).symlink_to(shutil.which(name))
+    return folder
 
 
 class OllamaStandIn(Model):

@@ -23,6 +23,7 @@ _ALWAYS = (
     *(".tool-versions", ".nvmrc", ".node-version", ".python-version", ".rvmrc", ".npmrc"),
 )
 _CLAUDE = (".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md")
+_CURSOR = ("mcp.json", "hooks.json", "rules", "skills", "commands", "workflows", "agents")
 _SHARED = (".agents", "AGENTS.md")
 _LOADED = {
     SHELL: (),
@@ -30,18 +31,20 @@ _LOADED = {
     "codex": (".codex", "AGENTS.override.md", *_SHARED),
     "opencode": (
         *(".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc", "bunfig.toml"),
-        *(".claude/skills", "CLAUDE.md", *_SHARED),
+        *(".claude/skills", "CLAUDE.md", "CONTEXT.md", *_SHARED),
     ),
     "gemini": (".gemini", "GEMINI.md", *_SHARED),
     "grok": (
         *(".grok", ".grok-plugin", ".claude-plugin", *_CLAUDE, *_SHARED),
-        *(".cursor/mcp.json", ".cursor/hooks.json", ".cursor/rules", ".cursor/skills"),
+        *(f".cursor/{name}" for name in _CURSOR),
+        *(".cursorrules", "AGENT.md", "Agents.md", "AGENTS.local.md", "Claude.md"),
     ),
 }
 _USERS_OWN = (".claude", ".codex", ".gemini", ".grok", ".opencode")
 """In the home folder, where the sandbox hides them."""
 _NOT_LOADED = (".claude", "worktrees")
 _WORD = re.compile(r"[\w.@+/-]+")
+_IMPORT = re.compile(r"(?<!\w)@([\w.@+/-]*\w)")
 
 
 @dataclass(frozen=True)
@@ -119,10 +122,10 @@ class _Search:
 
     def _named_by(self, file: Loaded) -> list[Path]:
         """A hook that was approved stays the same while the script that it runs is rewritten."""
-        if file.path.suffix in (".md", ".mdc", ".lock"):
+        if file.path.suffix == ".lock":
             return []
-        named = []
-        for word in dict.fromkeys(_WORD.findall(file.text)):
+        named, pattern = [], _IMPORT if file.path.suffix in (".md", ".mdc") else _WORD
+        for word in dict.fromkeys(pattern.findall(file.text)):
             # What comes before the first slash may be a variable, as in $PROJECT_DIR/check.sh.
             for name in {word, word.partition("/")[2]} - {""}:
                 for base in {self._folder, file.path.parent}:

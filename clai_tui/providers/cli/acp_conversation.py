@@ -9,6 +9,7 @@ import msgspec
 
 from clai_tui.protocol.runs import Usage
 from clai_tui.providers.base import ProviderError
+from clai_tui.providers.cli.acp_permissions import choice, is_for_bridge
 from clai_tui.providers.cli.child import Child
 from clai_tui.providers.cli.command_failures import named_failure
 from clai_tui.providers.cli.driver import ConversationLost, Events, Prompt, Setup, TurnEnd, as_plain_text
@@ -64,7 +65,7 @@ class AcpConversation:
         self.model = setup.model
         self.rpc = JsonRpc(child, self._notified, self._answer)
         self.session = ""
-        self._can_load = self._takes_images = self._in_turn = False
+        self._can_load = self._takes_images = self._in_turn = self._refused = False
         self._open_calls: dict[str, str] = {}
         """By id, each with its title if it is a tool of the agent's own."""
 
@@ -86,7 +87,7 @@ class AcpConversation:
         await self.prepare(session)
 
     async def turn(self, prompt: Prompt) -> TurnEnd:
-        self._in_turn = True
+        self._in_turn, self._refused = True, False
         self._open_calls.clear()
         self.events.replying(self.locked_down)
         try:
@@ -101,8 +102,9 @@ class AcpConversation:
         match result.get("stopReason"):
             case "refusal":
                 return TurnEnd(stop="refusal")
-            case "cancelled":
-                raise ProviderError("server", f"{self.launcher.title} gave up its turn.")
+            case "cancelled":  # after a refusal, a retry would do its work again and end the same way
+                cause = f"{self.launcher.title} gave up its turn."
+                raise ProviderError("request" if self._refused else "server", cause)
             case "max_tokens" | "max_turn_requests":
                 return TurnEnd(stop="length", resume=resume)
         return TurnEnd(resume=resume)
@@ -208,12 +210,14 @@ class AcpConversation:
         self.events.replying(not self._open_calls)
 
     async def _answer(self, method: str, parameters: dict[str, Any]) -> object:
-        """Only the gate grants anything, so files, terminals and permissions are all refused."""
+        """Only the gate grants anything: all is refused but a call that will pass it."""
         if method != "session/request_permission":
             return await refuse(method, parameters)
-        wanted = str((parameters.get("toolCall") or {}).get("title") or "a tool")
+        call, options = parameters.get("toolCall") or {}, parameters.get("options") or []
+        # Only once: "always" would be saved in its settings.
+        if not self.locked_down and self.setup.bridge and is_for_bridge(call, self.setup.bridge.tools):
+            return choice(options, "allow_once")
+        self._refused = True
+        wanted = str(call.get("title") or "a tool")
         self.events.notice(f"{self.launcher.title} asked for permission, and was refused: {wanted[:200]}")
-        for option in parameters.get("options") or ():
-            if option.get("kind") == "reject_once":  # "always" would be saved in its settings
-                return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
-        return {"outcome": {"outcome": "cancelled"}}
+        return choice(options, "reject_once")

@@ -26,6 +26,7 @@ from clai_tui.providers.cli.driver import (
 from clai_tui.providers.cli.launcher import Launcher
 
 _PREFIX = f"mcp_{SERVER}_"
+_OURS = "tool_"
 _LONGEST_NAME = 63
 _ASKS_FOR_LOGIN = "to authorize the application"
 _OFF = {"enabled": False}
@@ -72,7 +73,8 @@ class GeminiDriver(Driver):
             yield conversation
 
     def offered_name(self, tool: str) -> str:
-        return renamed(tool, tool, _LONGEST_NAME - len(_PREFIX))
+        """It drops a tool that has the name of one of its own that is off, such as `read_file`."""
+        return _OURS + renamed(tool, tool, _LONGEST_NAME - len(_PREFIX + _OURS))
 
     async def login(self, launcher: Launcher) -> Login:
         if launcher.key:

@@ -120,6 +120,8 @@ class _Grok(AcpConversation):
         match parameters:
             case {"mcpToolCount": int(count)} if count and method.endswith("/mcp_initialized"):
                 self._connected = True
+                if (lacking := len(self.setup.bridge.tools) - count if self.setup.bridge else 0) > 0:
+                    self.events.notice(f"Grok did not take {lacking} of the agent's tools.")
             case {"mcpServers": list(servers)} if method.endswith("/servers_updated"):
                 if foreign := [server["name"] for server in servers if server["name"] != SERVER]:
                     raise self.launcher.lockdown_failed(f"It still has: {', '.join(foreign)}.")

@@ -20,7 +20,7 @@ _FEATURES_OFF = (
     *("sleep_tool", "tool_suggest", "skill_mcp_dependency_install", "code_mode", "code_mode_only"),
     *("memories", "request_permissions_tool", "unbounded_connection_retries"),
 )
-_SETTINGS: dict[str, object] = {
+SETTINGS: dict[str, object] = {
     "approval_policy": "never",
     "sandbox_mode": "read-only",  # with full access, Codex saves the folder as trusted in the user's settings
     "web_search": "disabled",
@@ -53,11 +53,15 @@ class _Catalog(msgspec.Struct):
 
 
 async def arguments(launcher: Launcher) -> list[str]:
-    settings = {**_SETTINGS, "model_catalog_json": str(await _catalog(launcher))}
+    settings = {**SETTINGS, "model_catalog_json": str(await _catalog(launcher))}
     if launcher.key:
         settings["cli_auth_credentials_store"] = "ephemeral"  # or the key would replace the user's login
+    return ["app-server", *launcher.settings.args, *as_options(settings)]
+
+
+def as_options(settings: dict[str, object]) -> list[str]:
     pairs = (("-c", f"{key}={msgspec.json.encode(value).decode()}") for key, value in settings.items())
-    return ["app-server", *launcher.settings.args, *(word for pair in pairs for word in pair)]
+    return [word for pair in pairs for word in pair]
 
 
 def mcp_servers(config: dict[str, Any], bridge: BridgeAddress | None) -> tuple[str, dict[str, Any]]:

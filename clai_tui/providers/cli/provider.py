@@ -112,6 +112,8 @@ class CliProvider:
         if not self._endpoint.settings.sandbox:
             fix = "Remove `sandbox = false`, and grant what it needs with `read` and `write`."
             return Finding(label, "warning", f"{detail} UNSANDBOXED: it has all of your rights.", fix)
+        if known and not launcher.key and not self._endpoint.settings.prices:
+            detail += " Budgets count its work at API prices, even on a subscription."
         return Finding(label, "ok", detail)
 
     async def aclose(self) -> None:

@@ -145,6 +145,7 @@ class Session:
         except ProviderError as error:
             if (spent := self._meter.take()).tokens:
                 error.usage = spent
+            error.args = (" ".join([str(error), *self._notices]),)  # there is no reply to carry them
             raise
         finally:
             self._listener = None
@@ -161,14 +162,12 @@ class Session:
     def usage(self, usage: Usage, model: str | None = None, *, whole_turn: bool = False) -> None:
         self._meter.report(usage, model, whole_turn)
         if self._driver.usage_as_it_goes and self._meter.reports >= MOST_REQUESTS:
-            cause = f"asked its model {MOST_REQUESTS} times without an answer or a call of clai's tools"
-            self._fail(ProviderError("request", f"{self.launcher.title} was stopped: it {cause}."))
+            self._stop_looping(f"asked its model {MOST_REQUESTS} times")
 
     def stepped(self) -> None:
         self._steps += 1
         if self._steps > 2 * MOST_REQUESTS:  # one request may make several calls
-            cause = f"took {2 * MOST_REQUESTS} steps without an answer or a call of clai's tools"
-            self._fail(ProviderError("request", f"{self.launcher.title} was stopped: it {cause}."))
+            self._stop_looping(f"took {2 * MOST_REQUESTS} steps")
 
     def context(self, tokens: int) -> None:
         self._context_tokens = tokens
@@ -253,6 +252,10 @@ class Session:
         held.call = replace(held.call, name=self._our_names.get(held.call.name, held.call.name))
         self._calls.append(held)
         self._changed.set()
+
+    def _stop_looping(self, deed: str) -> None:
+        cause = f"it {deed} without an answer or a call of clai's tools"
+        self._fail(ProviderError("request", f"{self.launcher.title} was stopped: {cause}."))
 
     def _abandoned(self) -> None:
         """Left running, it would go on as if the call had failed."""

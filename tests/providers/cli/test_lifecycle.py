@@ -125,6 +125,15 @@ def test_each_step_counts_against_the_budget_before_the_next_is_paid_for(cli, ho
     until(lambda: not cli.processes(), "the CLI to end")
 
 
+def test_prices_of_zero_leave_the_default_cap_on_tokens(cli, home, model):
+    cli.start('shell = "full"', prices={"input": 0, "output": 0})
+    model.on("go", Say(calls=[("bash", {"command": "date +%N"})], tokens=(15_000_000, 10)))
+    run = home.begin()
+    home.decide(home.request(), "deny")
+    run = home.wait(run)
+    assert (run.status, len(cli.requests), run.usage.cost_usd) == ("blocked", 2, 0)
+
+
 def test_a_cli_that_stops_waiting_is_rebuilt_and_the_call_runs_once(cli, home, model):
     cli.env["IMPATIENT"] = str(home.root / "hang up")
     folder = cli.start('ask = ["tee *"]', retries=2)

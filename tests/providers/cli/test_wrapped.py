@@ -72,6 +72,24 @@ def test_an_acp_agent_is_sandboxed_refused_and_reaches_our_tools_without_a_netwo
     assert not (folder / "theirs").exists() and not (folder / "ours").exists()
 
 
+def test_an_acp_agent_is_permitted_only_calls_that_pass_the_gate(home):
+    start(home, agent_cli=acp(home, retries=1))
+    ours = [{"title": title} for title in ("mcp__clai__bash", "clai__bash", "clai_read_file", "clai/bash")]
+    others = [
+        {"title": "clai/bash", "kind": "execute"},
+        {"title": "clai_bash; rm -r ."},
+        {"title": "mcp__clai__ws__bash"},
+        {"title": "clai__bash", "_meta": {"gemini-cli": {"mcp": {"server_name": "theirs"}}}},
+    ]
+    run = ended_well(home.run(steps(*(("may", call) for call in ours + others))))
+    chosen = [json.loads(line)["result"]["outcome"]["optionId"] for line in run.output.splitlines()]
+    assert chosen == ["allow_once"] * 4 + ["reject_once"] * 4
+    giving_up = ("reply", {"result": {"stopReason": "cancelled"}})
+    run = home.run(steps(("shell", "echo once >> log"), ("may", {"title": "Wipe"}), giving_up))
+    assert "gave up" in run.error and "was refused: Wipe" in run.error
+    assert (home.paths.workspaces / "work/log").read_text() == "once\n"
+
+
 def test_an_acp_chat_is_resumed_and_rebuilt_when_lost_or_cancelled(home):
     folder = start(home, 'instructions = "Be a lighthouse."', "large", agent_cli=acp(home))
 
