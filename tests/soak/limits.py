@@ -2,18 +2,22 @@
 
 import json
 import re
+import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
 import pytest
 
+from clai_tui.config.watched_file import SAVE_SECONDS
 from clai_tui.demo.scripted_model import Say
-from clai_tui.protocol import commands, mcp_setup, memory, pipelines, skills
+from clai_tui.protocol import changes, commands, mcp_setup, memory, moving, pipelines, skills, webhooks
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.messages import Image
-from tests.support.home import results
-from tests.support.mcp_server import PNG
-from tests.support.model import bash
+from tests.support.api import Api, listening
+from tests.support.home import results, until
+from tests.support.mcp_server import PNG, table
+from tests.support.model import bash, call
 
 MB = 1 << 20
 MOST_MEGABYTES = 600
@@ -89,9 +93,10 @@ def test_reply(home, model):
 def test_settings_file(home):
     def attempt(size):
         home.workspace(toml="#".ljust(size - 1) + "\n")
-        home.kill()
-        return home.start().card().problem
+        time.sleep(SAVE_SECONDS)
+        return home.run().error
 
+    home.start()
     holds(MB, attempt, "1 MB")
 
 
@@ -178,3 +183,115 @@ def test_instructions(home):
 def test_interval(home):
     home.start()
     holds(3660, lambda days: not home.call(commands.PreviewSchedule(f"{days}d")), "3660")
+
+
+def _status(api, path, size, body=b"{}", **headers):
+    """Past a limit, the answer may come before the body has been sent."""
+    try:
+        response = api.send(path, body.ljust(size), Content_Type="application/json", **headers)
+    except ConnectionError:
+        return "413"
+    return response.status >= 300 and f"{response.status} {response.text}"
+
+
+def test_bodies_on_the_port(home):
+    api = Api(listening(home))
+    holds(16 * MB, lambda n: _status(api, "/v1/hello", n), "413")
+    ping = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
+    holds(
+        4 * MB, lambda n: _status(api, "/mcp", n, ping, Accept="application/json, text/event-stream"), "413"
+    )
+
+
+def test_streams_of_a_token(home):
+    def attempt(streams):
+        api = Api(home, name=f"token{streams}")
+        with ExitStack() as stack:
+            opened = [stack.enter_context(closing(api.open("/v1/watch", {}))) for _ in range(streams)]
+            answers = [connection.getresponse() for connection in opened]
+            return [answer.read() for answer in answers if answer.status != 200]
+
+    listening(home)
+    holds(64, attempt, "64")
+
+
+def test_webhook(home):
+    home.workspace(toml='[schedules.hook]\nwebhook = true\nprompt = "go"')
+    api = Api(listening(home))
+    hook = home.call(webhooks.OpenWebhook("work", "hook"))
+
+    def deliver(size=2):
+        return _status(api, hook.url.removeprefix(api.url), size, Authorization=f"Bearer {hook.secret}")
+
+    holds(5 * MB, deliver, "413")
+    assert not any(deliver() for _ in range(118))
+    assert "429" in (deliver() or deliver())
+
+
+def test_background_tasks(home, model):
+    def attempt(tasks):
+        start = ("delegate", {"agent": "worker", "task": "wait", "background": True})
+        model.on("go", Say(calls=[start] * tasks), "done")
+        run = home.run(new_chat=True)
+        home.call(commands.CancelRun(run.id))
+        return [failure(r) for message in run.messages for r in message.results if r.is_error]
+
+    model.on("wait", model.hang())
+    home.configure(provider="max_concurrent = 200")
+    home.library_agent("worker")
+    home.workspace(toml="[team.worker]")
+    home.start()
+    holds(100, attempt, "100")
+
+
+def test_message_of_an_mcp_server(home, model):
+    def attempt(size):
+        model.on("go", call("mock__big", size=size), "done")
+        return [failure(r) for m in home.run(new_chat=True).messages for r in m.results if r.is_error]
+
+    home.configure(tables=table())
+    home.workspace(toml='mcp = ["mock"]')
+    home.start()
+    assert not attempt(64 * MB - 200)
+    assert "64 MB" in attempt(65 * MB)[0]
+
+
+def test_file_that_can_be_undone(agent):
+    def attempt(size):
+        (agent.folder / f"{size}.bin").write_bytes(bytes(size))
+        agent.sh(f"rm {size}.bin")
+        undone = agent.home.call(changes.UndoRun(agent.run.id))
+        return not (agent.folder / f"{size}.bin").exists() and undone
+
+    holds(10_000_000, attempt, "10 MB")
+
+
+def test_depth_of_an_exported_workspace(home):
+    def attempt(depth):
+        home.workspace().joinpath(*"d" * depth).mkdir(parents=True)
+        home.call(moving.ExportWorkspace("work", archive := str(home.root / f"{depth}.tgz")))
+        home.call(moving.ImportWorkspace(archive, f"copy{depth}"))
+
+    home.start()
+    holds(200, attempt, "200")
+
+
+def test_note(home):
+    def attempt(size):
+        (note := home.workspace() / "memory" / "big.md").parent.mkdir(exist_ok=True)
+        note.write_text(("zebra " * size)[:size])
+        home.call(memory.SyncMemory("work"))
+        return not home.call(memory.Recall("zebra", "work")) and "passed over"
+
+    home.start()
+    holds(2_000_000, attempt, "passed over")
+
+
+def test_nested_commands(agent):
+    def attempt(depth):
+        run = agent.begin("bash", command="echo " + "$(echo " * depth + ")" * depth)
+        until(lambda: agent.home.show(run).status not in ("queued", "running"))
+        return agent.home.call(commands.ListRequests())
+
+    agent.settings('shell = "ask"')
+    holds(32, attempt, "judged")

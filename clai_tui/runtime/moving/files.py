@@ -53,7 +53,7 @@ def walk(folder: Path, tally: Tally) -> Iterator[Entry]:
 
 def _walk(folder: int, prefix: str, tally: Tally) -> Iterator[Entry]:
     try:
-        if prefix.count("/") >= DEEPEST:
+        if prefix.count("/") > DEEPEST:
             raise ClaiError(f"Folders are nested over {DEEPEST} deep, at {prefix[:80]}")
         for name in sorted(os.listdir(folder)):
             if (path := prefix + name) != SETTINGS_FOLDER:
