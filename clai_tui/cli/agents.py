@@ -53,7 +53,7 @@ def agent() -> None:
 def list_agents(workspace: str | None, as_json: bool) -> None:
     """List agents and what they may reach."""
     client = connect()
-    agents, library = client.call(ListAgents(workspace)), client.call(ListLibrary())
+    agents, library = client.call(ListAgents(workspace)), client.beside(workspace).call(ListLibrary())
     used_by = {each.name: list(each.used_by) for each in library}
     for problem in () if workspace else (problem for each in library for problem in each.problems):
         say(f"! {problem}", "yellow")
@@ -96,7 +96,8 @@ def add(name: str, workspace: str, instructions: str | None, context: str | None
         edit_workspace(client, workspace, Change(("team", name, "context"), context))
     added = next((each for each in client.call(ListAgents(workspace)) if each.name == name), None)
     label = AgentLabels(client)(workspace, name)
-    result(as_json, added, f"Added {label} to {workspace}. Its settings: {client.paths.agent_file(name)}")
+    file = client.beside(workspace).call(ShowAgent(name)).file
+    result(as_json, added, f"Added {label} to {workspace}. Its settings: {file}")
 
 
 @agent.command()

@@ -11,6 +11,7 @@ from clai_tui.cli.session import AgentLabels, connect, edit_workspace
 from clai_tui.client.connection import Client
 from clai_tui.protocol.commands import Change, GetSettings, ListAgents, ListSecrets, SettingsFile
 from clai_tui.protocol.errors import NotFound, UsageError
+from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.runs import MAIN_AGENT
 
 _SETTINGS = {"read": "read", "write": "write", "host": "allow_hosts", "secret": "secrets", "env": "env"}
@@ -23,10 +24,14 @@ _agent_option = click.option(
 )
 
 
-def absolute(path: str) -> str:
+def absolute(path: str, workspace: str = "") -> str:
     """A path typed here, as the settings need it: there, a relative one starts at the workspace."""
     if not path:
         raise UsageError("The path is empty.")
+    if host := host_of(workspace):
+        if not path.startswith(("/", "~")):
+            raise UsageError(f'Give the full path that "{path}" has on {host}.')
+        return path
     full = os.path.abspath(os.path.expanduser(path))
     if not os.path.exists(full):
         say(f"! {full} does not exist yet.", "yellow")
@@ -53,10 +58,10 @@ def grant(kind: str, values: tuple[str, ...], workspace: str, agent: str, as_jso
     """
     client = connect()
     table, _ = _table_of(client, workspace, agent)
-    entries = [absolute(value) if kind in _PATH_KINDS else value for value in values]
+    entries = [absolute(value, workspace) if kind in _PATH_KINDS else value for value in values]
     edit_workspace(client, workspace, *(Change((*table, _SETTINGS[kind]), each, "add") for each in entries))
     if kind == "secret":
-        for name in sorted(set(entries) - set(client.call(ListSecrets()))):
+        for name in sorted(set(entries) - set(client.beside(workspace).call(ListSecrets()))):
             say(f"! No secret {name} is stored yet: clai secret set {name}", "yellow")
     who = AgentLabels(client)(workspace, agent)
     granted = {"workspace": workspace, "agent": agent, "kind": kind, "granted": entries}
@@ -83,10 +88,13 @@ def revoke(kind: str, values: tuple[str, ...], workspace: str, agent: str, as_js
     changes = (Change((*table, _SETTINGS[kind]), each, "remove") for each in dict.fromkeys(entries))
     edit_workspace(client, workspace, *changes)
     if agent != MAIN_AGENT:
-        shared = client.call(GetSettings(SettingsFile("agent", agent))).get(_SETTINGS[kind], [])
+        shared = (
+            client.beside(workspace).call(GetSettings(SettingsFile("agent", agent))).get(_SETTINGS[kind], [])
+        )
         for value in values:
             if any(_means(kind, entry, value) for entry in shared):
-                say(f"! {client.paths.agent_file(agent)} still grants {value}.", "yellow")
+                file = f"{agent}.toml on its host" if host_of(workspace) else client.paths.agent_file(agent)
+                say(f"! {file} still grants {value}.", "yellow")
     who = AgentLabels(client)(workspace, agent)
     revoked = {"workspace": workspace, "agent": agent, "kind": kind, "revoked": entries}
     result(as_json, revoked, f"Revoked from {who} in {workspace}: {kind} {', '.join(entries)}")

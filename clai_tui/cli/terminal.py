@@ -4,16 +4,22 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from typing import NoReturn
 
 import click
 
 from clai_tui.cli.options import workspace_option
 from clai_tui.cli.output import examples, say
-from clai_tui.cli.session import connect
+from clai_tui.cli.session import CONFIG, connect
+from clai_tui.client.connection import Client
 from clai_tui.client.terminal.approvals import Approvals
 from clai_tui.client.terminal.loaded import SHELL, Loaded, loaded_by
 from clai_tui.client.terminal.opening import Opening, Program
+from clai_tui.config.models.hosts import HostSettings
+from clai_tui.config.ssh import clai_over_ssh
+from clai_tui.protocol.commands import GetSettings, ListAgents
 from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.plain_text import count, exact
 
 
@@ -45,6 +51,8 @@ def terminal(name: str, arguments: tuple[str, ...], workspace: str, pause_on_err
 
 def _open(workspace: str, name: str, arguments: tuple[str, ...]) -> None:
     client = connect()
+    if host := host_of(workspace):
+        _open_on_host(client, host, workspace.partition("/")[2], name, arguments)
     opening, approvals = Opening(client, workspace), Approvals(client.paths)
     program = opening.program(name)
     try:
@@ -64,6 +72,19 @@ def _open(workspace: str, name: str, arguments: tuple[str, ...]) -> None:
         os.execve(program.path, [*command, *arguments], environment)
     except OSError as error:
         raise ClaiError(f"Cannot open {program.name}: {error}") from error
+
+
+def _open_on_host(
+    client: Client, host: str, workspace: str, name: str, arguments: tuple[str, ...]
+) -> NoReturn:
+    """That machine's clai asks about the workspace's files."""
+    client.call(ListAgents(f"{host}/{workspace}"))  # says so if either is unknown or out of reach
+    table = client.call(GetSettings(CONFIG, as_written=True))["hosts"][host]
+    there = ("terminal", "--pause-on-error", f"--workspace={workspace}", "--", name, *arguments)
+    try:
+        os.execvp("ssh", clai_over_ssh(HostSettings(**table), *there, terminal=True))
+    except OSError as error:
+        raise ClaiError(f"Cannot run ssh: {error.strerror}.") from error
 
 
 def _ask(program: Program, files: list[Loaded], approvals: Approvals) -> None:

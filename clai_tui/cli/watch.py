@@ -13,6 +13,7 @@ from clai_tui.cli.wording import describe_call, trouble
 from clai_tui.client.connection import Disconnected, NotRunning
 from clai_tui.protocol import events
 from clai_tui.protocol.commands import Watch
+from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.plain_text import exact, one_line
 
 
@@ -26,19 +27,24 @@ def watch(workspace: str | None, after: int | None, as_json: bool) -> None:
     """Print runs, steps, requests and alerts as they happen."""
     client = connect()
     statuses: dict[str, str] = {}
+    hosts: dict[str, int] = {}  # each numbers its own events
     while True:
-        with suppress(NotRunning, Disconnected), closing(client.subscribe(Watch(after, workspace))) as feed:
+        watched = Watch(after, workspace, None if workspace else hosts)
+        with suppress(NotRunning, Disconnected), closing(client.subscribe(watched)) as feed:
             for event in feed:
+                if not isinstance(event, events.Cursor | events.DurableEvent):
+                    continue
+                host = event.host if isinstance(event, events.Cursor) else host_of(event.workspace)
+                if host and not workspace:
+                    hosts[host] = event.seq
+                else:
+                    after = event.seq
                 if isinstance(event, events.Cursor):
-                    after = event.seq
-                    say(
-                        "Some earlier events are gone; watching from here." if event.gap else "Watching.", DIM
-                    )
-                elif isinstance(event, events.DurableEvent):
-                    after = event.seq
-                    if as_json:
-                        print_json(event, indent=None)
-                        continue
+                    words = "Some earlier events are gone; watching from here." if event.gap else "Watching."
+                    say(f"{host}: {words}" if host else words, DIM)
+                elif as_json:
+                    print_json(event, indent=None)
+                else:
                     for line in _lines(event, AgentLabels(client), statuses):
                         out(f"{datetime.now().astimezone():%H:%M:%S}  {event.workspace}  {line}")
         reconnect(client.paths)

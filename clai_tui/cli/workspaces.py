@@ -56,8 +56,10 @@ def new(
     as_json: bool,
 ) -> None:
     """Make a workspace, or adopt a folder as one."""
-    folder = folder and os.path.abspath(os.path.expanduser(folder))
-    grants = tuple(map(absolute, read)), tuple(map(absolute, write))
+    folder = folder and (
+        absolute(folder, name) if "/" in name else os.path.abspath(os.path.expanduser(folder))
+    )
+    grants = tuple(absolute(path, name) for path in read), tuple(absolute(path, name) for path in write)
     client = connect()
     given = dict(map(key_and_value, answers))
     offered = client.call(ListTemplates()).workspaces if template else []
@@ -74,7 +76,7 @@ def new(
     if card.state == "broken":
         say(card.headline, "red")
     result(as_json, card, f"{'Adopted' if folder else 'Created'} {card.name}: {card.folder}")
-    if not (model or as_json):
+    if not (model or as_json or "/" in name):
         _offer_coding_clis(client)
 
 

@@ -34,7 +34,7 @@ def upload(client: Client, workspace: str, source: Path, path: str, replaces: st
         with source.open("rb") as file:
             parts, data = None, file.read(CHUNK_BYTES)
             while following := file.read(CHUNK_BYTES):
-                parts, data = client.call(UploadPart(data, parts)), following
+                parts, data = client.call(UploadPart(data, parts, workspace)), following
         path.encode()
     except OSError as error:
         raise UsageError(f"Cannot read {source}: {error.strerror}.") from None
@@ -44,12 +44,14 @@ def upload(client: Client, workspace: str, source: Path, path: str, replaces: st
 
 
 def tunnel(served: ServedFile) -> str | None:
-    """In an SSH session, the command that brings the port to the user's own machine."""
+    """For a host's file or in an SSH session, the command that brings the port to the user's own machine."""
+    forward = f"{served.port}:127.0.0.1:{served.port}"
+    if served.ssh:
+        return shlex.join(["ssh", "-N", "-L", forward, served.ssh])
     match os.environ.get("SSH_CONNECTION", "").split():
         case [_, _, host, port]:
             with suppress(KeyError, OSError):
                 host = f"{getpass.getuser()}@{host}"
-            forward = f"{served.port}:127.0.0.1:{served.port}"
             return shlex.join(["ssh", "-N", "-L", forward, *(["-p", port] if port != "22" else []), host])
     return None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import TypeVar
+from urllib.parse import quote
 
 import msgspec
 
@@ -12,6 +13,7 @@ from clai_tui.config.paths import Paths
 from clai_tui.protocol.commands import Call, Command, Subscription
 from clai_tui.protocol.errors import BY_HTTP_STATUS, ClaiError, Unavailable, UsageError
 from clai_tui.protocol.events import Event
+from clai_tui.protocol.hosts import HOST_HEADER, host_of
 
 R = TypeVar("R")
 _READ_SIZE = 1 << 18
@@ -60,8 +62,14 @@ class EventStream:
 class Client:
     """Blocking, and safe to share between threads: each call has a connection of its own."""
 
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, host: str | None = None) -> None:
+        """With `host`, every command goes there, whether it names a workspace or not."""
         self.paths = paths
+        self._headers = {"Content-Type": "application/json"} | ({HOST_HEADER: quote(host)} if host else {})
+
+    def beside(self, workspace: str | None) -> "Client":
+        """For the machine that a workspace is on: its providers, secrets and so on."""
+        return Client(self.paths, host_of(workspace or ""))
 
     def call(self, command: Command[R]) -> R:
         with closing(self._connect()) as connection:
@@ -102,7 +110,7 @@ class Client:
             raise UsageError(f"The text is not valid UTF-8 at character {error.start + 1}.") from error
         http = HTTPConnection("localhost")
         http.sock = connection
-        http.request("POST", call.route(), body, {"Content-Type": "application/json"})
+        http.request("POST", call.route(), body, self._headers)
         response = HTTPResponse(connection, method="POST")
         response.begin()
         if response.status != 200:

@@ -43,6 +43,8 @@ def home_mistakes(home: HomeSettings) -> Iterator[Mistake]:
         for name in getattr(home, table):
             if not is_name(name):
                 yield (table, name), f'"{name}" cannot name {what}; {NAME_RULE}'
+    if "local" in home.hosts:
+        yield ("hosts", "local"), '"local" means this machine; give the host another name'
     for name, provider in home.providers.items():
         if provider.api_key_env and not is_variable_name(provider.api_key_env):
             path = ("providers", name, "api_key_env")

@@ -32,9 +32,6 @@ _SWITCHES = {
     **dict.fromkeys(("true", "yes", "on", "1"), "true"),
     **dict.fromkeys(("false", "no", "off", "0"), "false"),
 }
-_UNSUPPORTED = {
-    "hosts": "remote hosts",
-}
 
 
 def convert(value: Any, kind: type[T]) -> T:
@@ -93,8 +90,6 @@ def _unknown_key(key: str, fields: dict[str, structs.FieldInfo], path: KeyPath) 
     message = f'unknown key "{key[:80]}"' + (f" in [{dotted(path)}]" if path else "")
     if re.fullmatch(r"(api[_-]?)?(key|token)|password", key, re.IGNORECASE):
         return f"{message}; {KEY_ADVICE}"
-    if key in _UNSUPPORTED and not (key == "hosts" and path):
-        return f"{message}; this version of clai has no {_UNSUPPORTED[key]}, so remove it"
     for table, field in fields.items():
         if key in _fields(bare(field.type)):
             return f"{message}; it belongs under [{dotted((*path, table))}]"

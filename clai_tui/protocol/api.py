@@ -75,3 +75,5 @@ class FollowEvents(Subscription, frozen=True):
     after: int | None = None
     """The last `seq` that you handled."""
     workspace: str | None = None
+    hosts: dict[str, int] | None = None
+    """Add the hosts' events. Each host numbers its own: give the last `seq` of each, or `{}` for now."""

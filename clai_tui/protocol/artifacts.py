@@ -64,6 +64,8 @@ class ServedFile(Struct, frozen=True):
     expires_at: datetime
     folder: str | None
     """What the page can load: this folder, or with None only the files that it names."""
+    ssh: str | None = None
+    """The host whose loopback the address is on, if not this machine's."""
 
 
 class BrowseFiles(Command[FileRows], frozen=True):
@@ -118,6 +120,8 @@ class UploadPart(Command[str], frozen=True):
 
     data: bytes
     upload: str | None = None
+    workspace: str | None = None
+    """Needed for a host's workspace."""
 
 
 class SaveFile(Command[FileEntry], frozen=True):

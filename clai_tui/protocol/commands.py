@@ -75,6 +75,8 @@ class Watch(Subscription, frozen=True):
 
     after: int | None = None
     workspace: str | None = None
+    hosts: dict[str, int] | None = None
+    """Add the hosts' events. Each host numbers its own: give the last `seq` of each, or `{}` for now."""
 
 
 # The runtime

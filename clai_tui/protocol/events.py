@@ -108,6 +108,8 @@ class Cursor(_Event, frozen=True, kw_only=True, tag="cursor"):
 
     seq: int
     gap: bool = False
+    host: str | None = None
+    """Whose events it counts, if not this machine's."""
 
 
 Event = DurableEvent | Delta | ChatChanged | FleetChanged | FleetSnapshot | TranscriptSnapshot | Cursor

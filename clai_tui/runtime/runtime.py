@@ -24,6 +24,7 @@ from clai_tui.runtime.coding_clis import CodingClis
 from clai_tui.runtime.compaction import Compaction
 from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.fleet import Fleet
+from clai_tui.runtime.hosts.feature import Hosts
 from clai_tui.runtime.inbox import Inbox
 from clai_tui.runtime.journal import DiskFull, Journal
 from clai_tui.runtime.known_secrets import KnownSecrets
@@ -42,8 +43,8 @@ from clai_tui.runtime.steps import Steps
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.runtime.team import Tasks
 from clai_tui.runtime.transcripts import Transcripts
-from clai_tui.runtime.workspace_tools import WorkspaceTools
 from clai_tui.runtime.undo.feature import Undo
+from clai_tui.runtime.workspace_tools import WorkspaceTools
 from clai_tui.sandbox.network.registries import machine_registries
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.store.store import Store
@@ -134,6 +135,7 @@ class Runtime:
         self.memory = self._add(Memory)
         self.undo = self._add(Undo)
         self.coding_clis = self._add(CodingClis)
+        self.hosts = self._add(lambda services, _: Hosts(services, self.scheduler))
 
     async def serve(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Until cancelled. Unfinished runs stay unfinished, for the next runtime."""

@@ -5,10 +5,12 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from urllib.parse import unquote
 
 import anyio
 import msgspec
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -17,8 +19,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from clai_tui.protocol.api import GetOpenapi
+from clai_tui.protocol.bridge import TOKEN_HEADER, RelayedToken
 from clai_tui.protocol.commands import Call, Command, Subscription, WaitRun
 from clai_tui.protocol.errors import TooLarge, Unauthorized, UsageError
+from clai_tui.protocol.hosts import HOST_HEADER
 from clai_tui.protocol.runs import Run
 from clai_tui.server import dispatch
 from clai_tui.server.context import Context
@@ -74,15 +78,25 @@ class _Endpoint:
         self._answer = answer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        token = scope["state"].get(TOKEN)
-        context = replace(self._context, token=token) if token else self._context
+        context = self._context
         with context.lifecycle.client():
             try:
-                await self._answer(context, scope, receive, send)
+                await self._answer(_for_caller(context, scope), scope, receive, send)
             except ClientDisconnect:
                 return
             except Exception as error:
                 await failure(context, error)(scope, receive, send)
+
+
+def _for_caller(context: Context, scope: Scope) -> Context:
+    headers, token = Headers(scope=scope), scope["state"].get(TOKEN)
+    if not token and (relayed := headers.get(TOKEN_HEADER)):
+        try:
+            token = msgspec.json.decode(relayed, type=RelayedToken)
+        except msgspec.DecodeError as error:
+            raise UsageError(f"Bad {TOKEN_HEADER}: {error}") from error
+    host = unquote(headers.get(HOST_HEADER, "")) or None
+    return replace(context, token=token, host=host) if token or host else context
 
 
 async def _load_and_answer(module: str, context: Context, scope: Scope, receive: Receive, send: Send) -> None:
@@ -100,7 +114,7 @@ async def _command(call: type[Call], context: Context, scope: Scope, receive: Re
     waits = bool(scope["query_string"]) and _asks_to_wait(request, call)
     command = await _read(request, call, LARGEST_TCP_BODY if context.token else LARGEST_BODY)
     if not isinstance(command, Command):
-        await _stream(context, dispatch.begin(context, command), receive, send)
+        await _stream(context, await dispatch.subscribe(context, command), receive, send)
         return
     if not isinstance(command, WaitRun):  # the others have effects, and finish for a client that left
         reply = await dispatch.perform(context, command)
@@ -173,7 +187,7 @@ async def _websocket(call: type[Call], context: Context, scope: Scope, receive: 
         command = msgspec.convert(dict(socket.query_params), call, strict=False)
     except msgspec.ValidationError as error:
         raise UsageError(f"Bad query: {error}") from error
-    lines: AsyncGenerator[bytes] = dispatch.begin(context, command)
+    lines = await dispatch.subscribe(context, command)
     await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in scope["subprotocols"] else None)
     try:
         with context.tokens.until_revoked(context.token):

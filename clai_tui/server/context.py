@@ -22,6 +22,8 @@ class Context:
     outside_edits: OutsideEdits
     token: Token | None = None
     """The caller's. None is the operator, on the Unix socket."""
+    host: str | None = None
+    """The machine that the caller has asked for. Without one, the names in a command decide."""
     artifacts: ArtifactServer = field(default_factory=ArtifactServer)
 
     def check_workspace(self, name: str | None) -> None:

@@ -1,5 +1,6 @@
 """Carries out a command for a caller, whichever way it came: checks the token, and keeps the audit."""
 
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from inspect import isawaitable
 from typing import Any, TypeVar
@@ -11,8 +12,8 @@ from clai_tui.protocol.inbox import AuditEntry
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run
 from clai_tui.runtime.journal import DiskFull
+from clai_tui.server import host_routing
 from clai_tui.server.context import Context
-from clai_tui.server.routes import routes
 from clai_tui.server.token_replies import for_a_token
 
 R = TypeVar("R")
@@ -30,7 +31,7 @@ def begin(context: Context, command: Call) -> Any:
     if context.token:
         context.tokens.confirm(context.token)
         check_access(context, type(command))
-    reply = routes()[type(command)](context, command)
+    reply = host_routing.answer(context, command)
     if context.token and command.access != "read":
         _record(context, context.token, command, reply if isinstance(reply, Run) else None)
     return reply
@@ -42,6 +43,12 @@ async def perform(context: Context, command: Command[R]) -> R:
     if context.token:
         answer = for_a_token(answer, context.runtime.known_secrets.masker())
     return answer
+
+
+async def subscribe(context: Context, command: Call) -> AsyncGenerator[bytes]:
+    reply = begin(context, command)
+    stream: AsyncGenerator[bytes] = await reply if isawaitable(reply) else reply
+    return stream
 
 
 def _record(context: Context, token: Token, command: Call, run: Run | None) -> None:

@@ -10,16 +10,19 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 import anyio
 
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import ClaiError, Conflict
+from clai_tui.protocol.hosts import LOCAL
 from clai_tui.protocol.version import VERSION
 from clai_tui.runtime.clock import Clock
 from clai_tui.runtime.outside_edits import OutsideEdits
 from clai_tui.runtime.runtime import Runtime
+from clai_tui.server import dispatch
 from clai_tui.server.api import build_api, build_public_api
 from clai_tui.server.context import Context
 from clai_tui.server.http_server import serve_http
@@ -90,6 +93,7 @@ async def _serve_api(runtime: Runtime) -> str | None:
     edits = OutsideEdits(runtime.services, runtime.scheduler.infos)
     context = Context(runtime, lifecycle, Tokens(runtime.journal), Listener(runtime.services), Tally(), edits)
     runtime.journal.listeners.append(context.tally.hear)
+    runtime.hosts.here = partial(dispatch.perform, replace(context, host=LOCAL))
     context.listener.build_app = partial(build_public_api, context)
     runtime.services.features.extend((context.listener, context.artifacts))
     with _listen(runtime.paths) as listener:

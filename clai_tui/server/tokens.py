@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 
 from clai_tui.config.names import check_name
 from clai_tui.protocol.api import NewToken, Token
+from clai_tui.protocol.bridge import RelayedToken
 from clai_tui.protocol.commands import Access
 from clai_tui.protocol.errors import Conflict, NotFound, TooManyRequests, Unauthorized
 from clai_tui.runtime.journal import DiskFull, Journal
@@ -77,6 +78,8 @@ class Tokens:
 
     def confirm(self, token: Token) -> None:
         """It may have been revoked, and its name given to another, since its request began."""
+        if isinstance(token, RelayedToken):
+            return
         current = self._table.named(token.name)
         if not current or current.created_at != token.created_at:
             raise Unauthorized("The token was revoked.")
@@ -99,7 +102,7 @@ class Tokens:
 
     @contextmanager
     def until_revoked(self, token: Token | None) -> Iterator[None]:
-        if token is None:
+        if token is None or isinstance(token, RelayedToken):
             yield
             return
         self.confirm(token)

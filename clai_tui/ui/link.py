@@ -89,8 +89,9 @@ class Link:
         except (KeyError, OSError):
             return "operator (ui)"
 
-    async def call(self, command: Command[R]) -> R:
-        return await in_thread(partial(self.client.call, command))
+    async def call(self, command: Command[R], beside: str | None = None) -> R:
+        """With `beside`, ask the machine that this workspace is on."""
+        return await in_thread(partial((self.client.beside(beside) if beside else self.client).call, command))
 
     def attempt(self, work: Callable[[], Coroutine[Any, Any, object]], owner: DOMNode | None = None) -> None:
         """Do it in the background, for as long as `owner` lives, and show a refusal as a toast."""

@@ -7,8 +7,11 @@ from functools import partial
 
 from textual.app import SuspendNotSupported
 
+from clai_tui.client.terminal.loaded import SHELL
 from clai_tui.client.terminal.opening import Opening, clai_command, home_variables
+from clai_tui.config.coding_clis import CODING_CLIS
 from clai_tui.protocol.errors import ClaiError, UsageError
+from clai_tui.protocol.hosts import host_of
 from clai_tui.ui.link import Link, in_thread
 from clai_tui.ui.settings.picker import Choice, Picker
 
@@ -20,10 +23,15 @@ def open_terminal(link: Link, workspace: str) -> None:
 
 
 async def _open(link: Link, workspace: str) -> None:
-    programs = await in_thread(lambda: Opening(link.client, workspace).programs())
-    name: str | None = programs[0].name
-    if programs[1:]:
+    if host := host_of(workspace):  # only that machine knows which it has
+        choices = [
+            Choice(name, name, f"on {host}") for name in (SHELL, *(c.command for c in CODING_CLIS.values()))
+        ]
+    else:
+        programs = await in_thread(lambda: Opening(link.client, workspace).programs())
         choices = [Choice(program.name, program.title, program.path) for program in programs]
+    name: str | None = choices[0].value
+    if choices[1:]:
         name = await link.app.push_screen_wait(Picker(f"Terminal in {workspace}", choices, _INTRO))
     if not name:
         return
@@ -31,6 +39,7 @@ async def _open(link: Link, workspace: str) -> None:
     command = clai_command("terminal", "--pause-on-error", "-w", workspace, name)
     if os.environ.get("TMUX"):
         variables = home_variables(link.client.paths) | {"PATH": os.environ.get("PATH", os.defpath)}
+        variables |= {key: os.environ[key] for key in ("SSH_AUTH_SOCK",) if key in os.environ}
         await in_thread(partial(_split, command, variables))
         return
     try:

@@ -41,7 +41,7 @@ def pack(
     sought = [] if secret_files else [secret.encode() for secret in known]
     # Level 1 is the fastest, and never shrinks anything by enough to pass for a bomb.
     with (
-        _created(target) as file,
+        created(target) as file,
         gzip.GzipFile("", "wb", 1, file) as packed,
         tarfile.open(fileobj=packed, mode="w|") as tar,
     ):
@@ -91,7 +91,7 @@ def _holds(content: IO[bytes], secrets: Sequence[bytes]) -> bool:
 
 
 @contextmanager
-def _created(target: Path) -> Iterator[IO[bytes]]:
+def created(target: Path) -> Iterator[IO[bytes]]:
     """A pipe, or a private file that appears whole or not at all."""
     if os.path.lexists(target):
         if not stat.S_ISFIFO(target.lstat().st_mode):

@@ -11,9 +11,11 @@ import anyio
 import msgspec
 
 from clai_tui.config import arrivals, workspaces
+from clai_tui.config.disk import replace_file
 from clai_tui.config.documents import parse
 from clai_tui.config.editing import edited
 from clai_tui.config.models.workspace import WorkspaceSettings
+from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.config.workspace_state import WorkspaceState
 from clai_tui.protocol.commands import Change
 from clai_tui.protocol.errors import ClaiError, Conflict, UsageError
@@ -82,7 +84,8 @@ async def export(services: Services, command: ExportWorkspace) -> Moved:
     return _moved(source.name, target, tally)
 
 
-async def import_(services: Services, command: ImportWorkspace) -> Moved:
+async def import_(services: Services, command: ImportWorkspace, mark: str | None = None) -> Moved:
+    """A file called `mark` arrives with it, which tells a move that was cut short that it has."""
     config, tally = services.config, Tally()
     with closing(await _off_loop(partial(Archive, _absolute(command.path)))) as archive:
         manifest = archive.manifest
@@ -96,6 +99,8 @@ async def import_(services: Services, command: ImportWorkspace) -> Moved:
             changes = arrivals.team_renames(document, names)
             changes += workspaces.redirected(document.settings, manifest.name, name)
             agents = arrivals.new_agents(config, manifest.agents, names)
+            if mark:
+                replace_file(staging.folder / SETTINGS_FOLDER / mark, b"")
             with _instructions_moving(services, staging.folder, staging.final, None):
                 staging.publish(edited(document.file, document.text, changes), doubted=True, agents=agents)
     if os.path.lexists(staging.final / NAME):

@@ -61,6 +61,7 @@ class Scheduler:
         self.files = FileTriggers(journal, config, policy, alert, self._revisit)
         self.webhooks = Webhooks(journal, config, alert, self._visit_now)
         self._to_visit: set[str] = set()
+        self._held: set[str] = set()
         self._nap: anyio.CancelScope | None = None
         self._settings_changed(None)
         config.listeners.append(self._settings_changed)
@@ -88,6 +89,11 @@ class Scheduler:
                 stored = self._states.of_workspace(name)
                 infos += [s.info(s.reconcile(stored.get(s.name), now), now) for s in schedules]
         return infos
+
+    def hold(self, workspace: str, held: bool) -> None:
+        """While it is held, none of its schedules comes due, and their states stay as they are."""
+        (self._held.add if held else self._held.discard)(workspace)
+        self._revisit(workspace)
 
     def preview(self, command: PreviewSchedule) -> SchedulePreview:
         return preview(command, self._config, self._clock.now())
@@ -188,7 +194,7 @@ class Scheduler:
         self._config.home()  # an edit that is noticed here adds to the workspaces to visit
         names = sorted(self._to_visit)
         workspaces = []
-        for name in names:
+        for name in (name for name in names if name not in self._held):
             with suppress(NotFound):
                 workspace = self._config.workspace(name)
                 workspaces.append((workspace, self._schedules(workspace)))
@@ -230,7 +236,7 @@ class Scheduler:
     def _trigger_followers(self, run: Run) -> None:
         for schedule in self._followers.of(run):
             state = self._claims.state_of(schedule, self._now())
-            if schedule.is_paused(state):
+            if schedule.is_paused(state) or schedule.workspace.name in self._held:
                 continue
             if not run.succeeded:
                 self._claims.record(schedule, self._now(), "skipped", f"{source_of(run)} ended {run.status}.")

@@ -73,6 +73,7 @@ def _of_the_runtime(context: Context) -> Iterator[Problem]:
         runtime.chats.problem: "models",
         runtime.memory.problem: "memory",
         context.listener.problem: "api",
+        runtime.hosts.problem: "hosts",
     }
     for words in runtime.fleet.status().problems:
         if words == runtime.config.home_problem():

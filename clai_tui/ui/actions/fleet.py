@@ -17,6 +17,7 @@ ACTIONS = {
         Action("star", "asterisk", "", "Star the workspace, or take its star away"),
         Action("rename", "r", "", "Rename the workspace"),
         Action("fork", "f", "", "Fork the workspace"),
+        Action("move_to_host", "M", "", "Move the workspace to another machine"),
         Action("export", "E", "", "Export the workspace to an archive"),
         Action("import", "I", "", "Import a workspace from an archive"),
         Action("delete", "x,delete", "", "Delete the workspace, to the trash"),

@@ -49,7 +49,7 @@ async def _arguments(link: Link, workspace: str, command: str, start: str) -> li
             return [Suggestion(path, path, whole=not path.endswith("/")) for path in paths[:_MOST]]
         case "model":
             used = sorted({card.model for card in link.fleet.cards.values() if card.model})
-            providers = await link.call(ListProviders())
+            providers = await link.call(ListProviders(), workspace)
             offered = [
                 *(Suggestion(model, model, whole=True) for model in used),
                 *(Suggestion(f"{p.name}:", f"{p.name}:", "Pick one of its models", True) for p in providers),

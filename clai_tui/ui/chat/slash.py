@@ -56,14 +56,16 @@ async def _model(typed: Typed) -> None:
     from clai_tui.ui.settings.pickers import pick_model
 
     provider, _, name = typed.words.partition(":")
-    known = [each.name for each in await typed.link.call(ListProviders())]
+    known = [each.name for each in await typed.link.call(ListProviders(), typed.workspace)]
     model: str | None = None
     if typed.words != "auto":
         if typed.words and provider not in known:
             raise UsageError(f"Write /model PROVIDER:MODEL. The providers are: {', '.join(known) or 'none'}.")
-        if not (model := typed.words if name else await pick_model(typed.link, provider or None)):
+        if not (
+            model := typed.words if name else await pick_model(typed.link, provider or None, typed.workspace)
+        ):
             return
-    typed.pane.unsent(typed.workspace).model = model
+    typed.pane.drafts.unsent(typed.workspace).model = model
 
 
 async def _new(typed: Typed) -> None:
@@ -128,13 +130,13 @@ async def _fork(typed: Typed) -> None:
 async def _attach(typed: Typed) -> None:
     path = locate(typed.words, typed.link.fleet.cards[typed.workspace].folder)
     await in_thread(partial(read_image, path))
-    images = typed.pane.unsent(typed.workspace).images
+    images = typed.pane.drafts.unsent(typed.workspace).images
     if (path := os.path.realpath(path)) not in images:
         images.append(path)
 
 
 async def _detach(typed: Typed) -> None:
-    typed.pane.unsent(typed.workspace).images.clear()
+    typed.pane.drafts.unsent(typed.workspace).images.clear()
 
 
 async def _copy(typed: Typed) -> None:
@@ -186,7 +188,7 @@ async def _prompt(typed: Typed) -> None:
     fields = [Field(each, each, required=each in prompt.required) for each in prompt.arguments]
     form = partial(Form, name, fields, fill, prompt.description)
     if result := await (link.app.push_screen_wait(form()) if fields else fill({})):
-        typed.pane.give_back(typed.workspace, result.text)
+        typed.pane.drafts.give_back(typed.workspace, result.text)
 
 
 async def _edit(typed: Typed) -> None:

@@ -19,7 +19,18 @@ from clai_tui.ui.look import fit, hint, line
 _LONGEST_FILTER = 100
 _RIGHT_BUTTON = 3
 _WHILE_TYPING = {"keep_filter", "erase", "erase_all"}
-_NEED_A_CARD = {"open", "clear_flags", "run_now", "pause", "star", "rename", "fork", "export", "delete"}
+_NEED_A_CARD = {
+    "open",
+    "clear_flags",
+    "run_now",
+    "pause",
+    "star",
+    "rename",
+    "fork",
+    "move_to_host",
+    "export",
+    "delete",
+}
 
 
 def matches(card: Card, words: list[str]) -> bool:
@@ -207,6 +218,11 @@ class FleetGrid(Canvas, can_focus=True):
         from clai_tui.ui.fleet.manage import rename_workspace
 
         self._link.attempt(partial(rename_workspace, self._link, self._card.name))
+
+    def action_move_to_host(self) -> None:
+        from clai_tui.ui.fleet.relocate import move_workspace
+
+        self._link.attempt(partial(move_workspace, self._link, self._card.name))
 
     def action_fork(self) -> None:
         from clai_tui.ui.fleet.manage import fork_workspace

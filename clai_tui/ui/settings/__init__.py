@@ -16,6 +16,7 @@ SECTIONS = {
     "search": "Web search",
     "budget": "Fleet budget",
     "notifications": "Notifications",
+    "hosts": "Hosts",
     "api": "API and tokens",
     "secrets": "Secrets",
     "general": "General",

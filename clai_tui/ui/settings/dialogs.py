@@ -31,12 +31,12 @@ class _Waiting(Window[None]):
         yield Static(line(self._words))
 
 
-async def while_saying(link: Link, words: str, command: Command[R]) -> R:
+async def while_saying(link: Link, words: str, command: Command[R], beside: str | None = None) -> R:
     """Keeps keys from reaching the screen below between two steps. Closing the window gives up."""
     window, worker = _Waiting(words), get_current_worker()
     await link.app.push_screen(window, lambda _: worker.cancel())
     try:
-        return await link.call(command)
+        return await link.call(command, beside)
     finally:
         while window in link.app.screen_stack:
             link.app.pop_screen()
@@ -71,7 +71,7 @@ class Report(Window[bool]):
         return action != "accept" or self._asks
 
     def action_accept(self) -> None:
-        self.dismiss(True)
+        self.close_with(True)
 
     def action_copy(self) -> None:
         self._link.copy(self._copied)

@@ -20,15 +20,17 @@ async def choose(link: Link, title: str, notes: dict[str, str], if_none: str) ->
     return await link.app.push_screen_wait(Picker(title, [Choice(n, n, note) for n, note in notes.items()]))
 
 
-async def pick_model(link: Link, provider: str | None = None) -> str | None:
+async def pick_model(link: Link, provider: str | None = None, workspace: str | None = None) -> str | None:
     """As `provider:model`."""
     if not provider:
-        known = {p.name: p.base_url or p.kind for p in await link.call(commands.ListProviders())}
+        known = {p.name: p.base_url or p.kind for p in await link.call(commands.ListProviders(), workspace)}
         advice = "There is no provider yet. Add one under Providers."
         provider = next(iter(known)) if len(known) == 1 else await choose(link, "Provider", known, advice)
         if not provider:
             return None
-    models = await while_saying(link, f"Asking {provider} for its models…", commands.ListModels(provider))
+    models = await while_saying(
+        link, f"Asking {provider} for its models…", commands.ListModels(provider), workspace
+    )
     choices = [
         Choice(model.id, model.id, f"{model.context_window:,} tokens" if model.context_window else "")
         for model in models
@@ -56,7 +58,7 @@ async def pick(link: Link, what: str, workspace: str | None) -> str | None:
     link.hold_keys()
     match what:
         case "model":
-            return await pick_model(link)
+            return await pick_model(link, None, workspace)
         case "workspace":
             return await pick_workspace(link)
         case "timezone":
@@ -64,12 +66,17 @@ async def pick(link: Link, what: str, workspace: str | None) -> str | None:
         case "agent":
             notes = {a.name: a.description for a in await link.call(commands.ListAgents(workspace))}
         case "MCP server":
-            notes = {server.name: server.target for server in await link.call(ListMcpServers(connect=False))}
+            notes = {
+                server.name: server.target
+                for server in await link.call(ListMcpServers(connect=False), workspace)
+            }
         case "skill":
-            notes = {s.name: s.description for s in await link.call(ListSkills()) if not s.problem}
+            notes = {s.name: s.description for s in await link.call(ListSkills(), workspace) if not s.problem}
         case "pipeline":
-            notes = {pipeline.name: "" for pipeline in await link.call(ListPipelines())}
+            notes = {pipeline.name: "" for pipeline in await link.call(ListPipelines(), workspace)}
         case _:
-            notes = dict.fromkeys(filter(str.isidentifier, await link.call(commands.ListSecrets())), "")
+            notes = dict.fromkeys(
+                filter(str.isidentifier, await link.call(commands.ListSecrets(), workspace)), ""
+            )
     advice = f"There is no {what} yet. Add one in the fleet's settings."
     return await choose(link, what[0].upper() + what[1:], notes, advice)

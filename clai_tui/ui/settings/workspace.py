@@ -9,6 +9,7 @@ from clai_tui.protocol.coding_clis import FindCodingClis
 from clai_tui.protocol.commands import Change, EditSettings, SettingsFile
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.fleet import Card
+from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.library import ListTemplates, WorkspaceTemplate
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.ui.link import Link
@@ -114,14 +115,19 @@ async def _ask(
 async def grant_folder(link: Link, workspace: str) -> None:
     link.hold_keys()
     team = [member.name for member in await link.call(commands.ListAgents(workspace))]
+    host = host_of(workspace)  # this machine cannot tell what exists there
     fields = [
-        Field("path", "Folder or file", example="/var/log/nginx", preview=_preview_path),
+        Field("path", "Folder or file", example="/var/log/nginx", preview=None if host else _preview_path),
         Field("access", "Access", choices=("read", "write")),
         Field("agent", "For the agent", MAIN_AGENT, choices=team or [MAIN_AGENT]),
     ]
 
     async def save(values: Values) -> None:
-        path, access, agent = _existing(values["path"], "path"), values["access"], values["agent"]
+        path, access, agent = values["path"], values["access"], values["agent"]
+        if not host:
+            path = _existing(path, "path")
+        elif not path.startswith(("/", "~")):
+            raise FieldError("path", f"Give the full path that it has on {host}.")
         table = ("agent",) if agent == MAIN_AGENT else ("team", agent)
         await link.call(
             EditSettings(SettingsFile("workspace", workspace), [Change((*table, access), path, "add")])
@@ -133,7 +139,7 @@ async def grant_folder(link: Link, workspace: str) -> None:
 
 async def add_teammate(link: Link, workspace: str) -> None:
     link.hold_keys()
-    library = {agent.name: agent.description for agent in await link.call(commands.ListAgents())}
+    library = {agent.name: agent.description for agent in await link.call(commands.ListAgents(), workspace)}
     templates = sorted((await link.call(ListTemplates())).agents, key=lambda agent: agent.name != "reviewer")
     offered = {agent.name: f"Template: {agent.description}" for agent in templates} | library
     team = {agent.name for agent in await link.call(commands.ListAgents(workspace))}

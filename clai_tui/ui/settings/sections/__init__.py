@@ -3,7 +3,17 @@
 from clai_tui.ui.settings import home_sheets as home
 from clai_tui.ui.settings import workspace_sheets as own
 from clai_tui.ui.settings.section import Section, plain
-from clai_tui.ui.settings.sections import agents, chains, keys, machine, mcp, providers, schedules, skills
+from clai_tui.ui.settings.sections import (
+    agents,
+    chains,
+    hosts,
+    keys,
+    machine,
+    mcp,
+    providers,
+    schedules,
+    skills,
+)
 
 BY_NAME: dict[str, Section] = {
     "providers": providers.SECTION,
@@ -17,6 +27,7 @@ BY_NAME: dict[str, Section] = {
     "search": plain("Web search", "Where agents search the web.", home.SEARCH),
     "budget": plain("Fleet budget", "What all workspaces together may spend.", home.BUDGET),
     "notifications": machine.NOTIFICATIONS,
+    "hosts": hosts.SECTION,
     "api": machine.API,
     "secrets": machine.SECRETS,
     "general": plain("General", "Switches for the whole fleet.", home.GENERAL),

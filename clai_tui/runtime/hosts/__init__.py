@@ -1,0 +1,1 @@
+"""Other machines: their links, their last known state, and moves between them."""

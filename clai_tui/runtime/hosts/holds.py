@@ -1,0 +1,44 @@
+"""A workspace that is leaving this machine stands still, through restarts, until its move ends."""
+
+from clai_tui.protocol.errors import Conflict
+from clai_tui.protocol.events import DurableEvent, RunChanged
+from clai_tui.runtime.schedules.scheduler import Scheduler
+from clai_tui.runtime.services import Services
+from clai_tui.store.moves import MoveRecords
+
+
+class Holds:
+    def __init__(self, services: Services, scheduler: Scheduler) -> None:
+        self._services, self._scheduler = services, scheduler
+        self._records = MoveRecords(services.journal.store.db)
+        self.transfers = self._records.holds()
+        """By workspace."""
+        for workspace in self.transfers:
+            scheduler.hold(workspace, True)
+        services.journal.reactors.append(self._refuse_runs)
+
+    def hold(self, workspace: str, transfer: str) -> None:
+        if self.transfers.get(workspace) == transfer:
+            return
+        self._services.config.workspace(workspace)
+        self.check(workspace)
+        if going := self._services.journal.store.runs.unfinished(workspace):
+            raise Conflict(f"{workspace} has an unfinished run, {going[0].id}. Wait for it, or cancel it.")
+        with self._services.journal.transaction():
+            self._records.hold(workspace, transfer)
+        self.transfers[workspace] = transfer
+        self._scheduler.hold(workspace, True)
+
+    def release(self, workspace: str) -> None:
+        with self._services.journal.transaction():
+            self._records.release(workspace)
+        self.transfers.pop(workspace, None)
+        self._scheduler.hold(workspace, False)
+
+    def check(self, workspace: str) -> None:
+        if workspace in self.transfers:
+            raise Conflict(f"{workspace} is being moved to another machine. See `clai move --help`.")
+
+    def _refuse_runs(self, event: DurableEvent) -> None:
+        if self.transfers and isinstance(event, RunChanged) and not event.run.finished:
+            self.check(event.workspace)

@@ -1,0 +1,125 @@
+"""Finds the workspaces and ids in any command, reply or event, to put a host's name on or take it off."""
+
+import posixpath
+from collections.abc import Callable, Container
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from clai_tui.protocol import changes, chats, commands, events, fleet, inbox, memory, messages, moving, runs
+from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.hosts import host_of
+from clai_tui.protocol.library import LibraryAgent
+from clai_tui.protocol.overview import Problem
+
+T = TypeVar("T")
+
+_NAMING = {"workspace", "run", "chat", "request", "task", "tasks", "reply_to", "parent", "joined"}
+"""In any type, text under one of these keys is a workspace or an id."""
+_ALSO_NAMING: dict[type, set[str]] = {
+    runs.Run: {"id", "origin"},
+    inbox.Request: {"id"},
+    chats.Chat: {"id"},
+    fleet.Card: {"name", "active_runs"},
+    events.FleetChanged: {"removed"},
+    events.TranscriptPage: {"titles"},
+    changes.Changes: {"undone_by"},
+    changes.Undone: {"id"},
+    commands.SettingsFile: {"name"},
+    commands.CreateWorkspace: {"name"},
+    moving.ForkWorkspace: {"name"},
+    moving.RenameWorkspace: {"name"},
+    moving.ImportWorkspace: {"name"},
+}
+_PATHS: dict[type, str] = {
+    fleet.Card: "folder",
+    memory.WorkspaceMemory: "folder",
+    moving.Moved: "path",
+    LibraryAgent: "file",
+}
+_TASK_RESULT = "task:"
+
+
+def names_in(command: commands.Call) -> list[str]:
+    found: list[str] = []
+
+    def note(name: str) -> str:
+        found.append(name)
+        return name
+
+    _mapped(command, note)
+    return found
+
+
+def addressee(command: commands.Call, hosts: Container[str]) -> str | None:
+    """The host that a command is about. Its workspace decides, if it names one."""
+    workspace = getattr(command, "workspace", None)
+    named = {host_of(name) for name in ([workspace] if workspace else names_in(command))}
+    if not (remote := [host for host in named if host and host in hosts]):
+        return None
+    if len(named) > 1:
+        raise UsageError("These are on different machines. Name those of one machine at a time.")
+    return remote[0]
+
+
+def unqualified(command: T, host: str) -> T:
+    bare: T = _mapped(command, lambda name: name.removeprefix(f"{host}/"))
+    return bare
+
+
+def qualified(said: T, host: str) -> T:
+    """Whatever a host says, it speaks only of its own workspaces and its own files."""
+
+    def confine(value: Struct) -> Struct:
+        if key := _PATHS.get(type(value)):
+            return replace(
+                value, **{key: f"{host}:{posixpath.normpath('/' + getattr(value, key).lstrip('/'))}"}
+            )
+        if isinstance(value, inbox.Request) and value.kind == "login":  # or it would begin one here
+            server = "".join(value.entries[:1])
+            advice = f"Log in on {host} itself: clai mcp login {server}"
+            return replace(value, entries=(f"{host}/{server}",), detail=f"{value.detail}\n{advice}".strip())
+        if isinstance(value, Problem):
+            return replace(value, file=None)
+        if isinstance(value, messages.Message) and value.origin.startswith(_TASK_RESULT):
+            return replace(value, origin=f"{_TASK_RESULT}{host}/{value.origin.removeprefix(_TASK_RESULT)}")
+        return value
+
+    confined: T = _mapped(said, lambda name: f"{host}/{name}", confine)
+    return confined
+
+
+@cache
+def _naming(kind: type) -> set[str]:
+    if kind is messages.Summary:  # its `request` is the user's words
+        return set()
+    return _NAMING.union(*(keys for base, keys in _ALSO_NAMING.items() if issubclass(kind, base)))
+
+
+def _mapped(
+    value: Any,
+    rename: Callable[[str], str],
+    finish: Callable[[Struct], Struct] | None = None,
+    naming: bool = False,
+) -> Any:
+    match value:
+        case str():
+            return rename(value) if naming else value
+        case Struct():
+            keys = _naming(type(value))
+            fields = {
+                key: _mapped(getattr(value, key), rename, finish, key in keys)
+                for key in value.__struct_fields__
+            }
+            value = replace(value, **fields)
+            return finish(value) if finish else value
+        case list() | tuple():
+            return type(value)(_mapped(item, rename, finish, naming) for item in value)
+        case dict() if naming:
+            return {rename(key): item for key, item in value.items()}
+        case datetime(tzinfo=None) if finish:  # it could not be compared with ours
+            return value.replace(tzinfo=UTC)
+    return value

@@ -1,0 +1,59 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from clai_tui.protocol import commands, hosts
+from clai_tui.protocol.errors import Conflict, Unavailable
+from tests.support.home import until
+from tests.support.hosts import SCHEDULED, interrupt_move, is_live, move_through_a_cut
+
+
+def test_a_workspace_moves_there_and_back(home, box):
+    home.workspace("site", SCHEDULED), home.workspace("taken"), box.workspace("taken")
+    box.join()
+    home.model.on("slowly", home.model.hang())
+    run = home.begin("slowly", "site")
+    with pytest.raises(Conflict, match="unfinished run"):
+        home.call(hosts.MoveWorkspace("site", "box"))
+    home.model.released.set()
+    home.wait(run)
+    assert "already" in home.clai("move", "taken", "box", code=2).stderr
+
+    assert home.json("move", "site", "box")["workspace"] == "box/site"
+    assert not home.card("site") and not is_live(box, "site")
+    home.decide(home.request())
+    assert is_live(home, "box/site")
+    assert home.call(hosts.MoveWorkspace("box/site", "local", "shop")).runs == 2
+    assert not box.card("site") and home.request().workspace == "shop"
+
+    move_through_a_cut(home, box, True, "unpack_transfer", "after", crash=True)
+    move_through_a_cut(home, box, False, "close_transfer", "before")
+
+
+def test_a_move_is_turned_back_only_if_it_has_not_arrived(home, box):
+    box.join()
+    interrupt_move(home, box, "early", True, "write_transfer", "after")
+    due = datetime.now(UTC) + timedelta(seconds=0.5)
+    with home.paths.workspace_file("early").open("a") as file:
+        file.write(f'[schedules.soon]\nat = {due.isoformat()}\nprompt = "due"\n')
+    until(lambda: home.call(commands.GetStatus()).last_tick_at > due)
+    assert home.call(commands.ListRuns("early", "soon")) == []
+    last = home.call(commands.ListRuns("early"))[0]
+    for refused in (commands.StartRun("go", reply_to=last.id), commands.RemoveWorkspace("early")):
+        with pytest.raises(Conflict, match="being moved"):
+            home.call(refused)
+    home.call(hosts.CancelMove("early"))
+    until(lambda: home.call(commands.ListRuns("early", "soon")))
+    with pytest.raises(Unavailable):
+        home.call(hosts.MoveWorkspace("early", "box"))
+    assert home.call(hosts.ListMoves()) == []
+    box.mend()
+
+    interrupt_move(home, box, "late", True, "unpack_transfer", "after")
+    with pytest.raises(Conflict, match="may have arrived"):
+        home.call(hosts.CancelMove("late"))
+    with pytest.raises(Conflict, match="has not ended"):
+        home.call(hosts.RemoveHost("box"))
+    box.mend()
+    until(lambda: not home.call(hosts.ListMoves()))
+    assert not home.card("late") and box.card("late") and not box.card("early")
