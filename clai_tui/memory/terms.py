@@ -75,10 +75,10 @@ def _pairs(run: str) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
-    from Stemmer import Stemmer  # type: ignore[import-not-found]
+    from snowballstemmer import stemmer  # type: ignore[import-untyped]
 
     # A stemmer must not be shared between threads, and costs little to make.
-    return str(Stemmer("english", 0).stemWord(_base_forms().get(word, word[:64])))
+    return str(stemmer("english").stemWord(_base_forms().get(word, word[:64])))
 
 
 @cache
