@@ -26,7 +26,7 @@ from clai_tui.server import dispatch
 from clai_tui.server.api import build_api, build_public_api
 from clai_tui.server.context import Context
 from clai_tui.server.http_server import serve_http
-from clai_tui.server.lifecycle import Lifecycle
+from clai_tui.server.lifecycle import Lifecycle, wait_for_installer
 from clai_tui.server.listener import Listener
 from clai_tui.server.logs import start_logging
 from clai_tui.server.tally import Tally
@@ -55,6 +55,7 @@ def serve(paths: Paths) -> None:
     successor = anyio.run(run, backend_options={"use_uvloop": True})
     log.info("Stopped")
     if successor:  # in this process, so that a service manager keeps track of it
+        wait_for_installer(paths)
         os.execv(successor, [successor, "-P", "-m", "clai_tui.server.main"])
 
 
