@@ -114,7 +114,7 @@ def ls(as_json: bool) -> None:
     rows = [
         (
             f"{card.name} {UNSANDBOXED}" if card.unsandboxed else card.name,
-            *(card.state, "yes" if card.needs_attention else ""),
+            *(f"{card.state} (stale)" if card.stale_since else card.state, "yes" if card.needs_attention else ""),
             *(relative(card.last_run_at), relative(card.next_run_at)),
             *(money(card.today), card.headline),
         )
@@ -181,7 +181,7 @@ def star(name: str, off: bool, as_json: bool) -> None:
 def restore(name: str | None, as_json: bool) -> None:
     """Bring a removed workspace back, or list those that can be.
 
-    Its files and settings return, its history does not. Grants and schedules count once you confirm them.
+    Its files, settings and history return. Grants and schedules count once you confirm them.
     """
     client = connect()
     removed = client.call(ListRemovedWorkspaces())

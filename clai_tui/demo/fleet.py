@@ -36,9 +36,11 @@ def demo_fleet(say: launch.Say, seconds_per_word: float = 0.03) -> Iterator[Path
 
 def _write_home(paths: Paths, logs: Path, model_url: str, jobs: list[script.Job]) -> None:
     paths.create()
-    provider = {"kind": "openai", "base_url": model_url, "prices": {"input": 0, "output": 0}}
+    provider = {"kind": "openai", "base_url": model_url, "prices": {"input": 3, "output": 15}}
     config = {"default_model": f"demo:{MODEL}", "background": False, "providers": {"demo": provider}}
     config["skill_sources"] = {"default": {"enabled": False}}
+    steps = {"draft": "Draft an answer to: {input}", "polish": "Make this shorter: {prev}"}
+    config["pipelines"] = {"answer": [{"name": name, "prompt": prompt} for name, prompt in steps.items()]}
     _write_toml(paths.config_file, config)
     reviewer = {"description": "Checks a finding against its source.", "instructions": "Count for yourself."}
     _write_toml(paths.agent_file("reviewer"), reviewer)
@@ -51,6 +53,8 @@ def _write_home(paths: Paths, logs: Path, model_url: str, jobs: list[script.Job]
     samples.write_access_log(logs)
     samples.write_backups(paths.workspaces / "backups")
     samples.write_builds(paths.workspaces / "disk")
+    samples.write_guide(paths.workspaces / "docs")
+    samples.write_changes(paths.workspaces / "release")
 
 
 def _write_toml(file: Path, settings: dict[str, Any]) -> None:

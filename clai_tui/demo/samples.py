@@ -37,3 +37,12 @@ def write_builds(folder: Path) -> None:
     (folder / "old-builds").mkdir()
     for number in range(101, 109):
         (folder / "old-builds" / f"build-{number}.tar").write_bytes(random.randbytes(100_000))
+
+
+def write_guide(folder: Path) -> None:
+    links = "Read [the setup](http://example.com/setup) first,\nthen [the API](http://example.com/api).\n"
+    (folder / "guide.md").write_text(f"# Guide\n\n{links}")
+
+
+def write_changes(folder: Path) -> None:
+    (folder / "changes.md").write_text("- Search is faster.\n- Carts keep for a week.\n- Bills show VAT.\n")

@@ -40,10 +40,11 @@ def jobs(log: Path) -> list[Job]:
     return [
         Job("api", "API servers", "errors", "15m", "Look into 5xx errors in the access log.", errors),
         Job("backups", "Backups", "verify", "1m", "Verify the backups' checksums.", _verify_backups),
-        Job(
-            "billing", "Billing export", "totals", "1h", "Count the rows of today's export.", _count_invoices
-        ),
+        Job("billing", "Billing", "totals", "1h", "Count the rows of today's export.", _count_invoices),
         Job("disk", "Disk clean-up", "tidy", "1d", "Free the space taken by old builds.", _free_space),
+        Job("docs", "Docs", "links", "1d", "Mend the links that still use http.", _mend_links),
+        Job("mail", "Mail queue", "queue", "30m", "Check the length of the mail queue.", _check_mail),
+        Job("release", "Release notes", "draft", "7d", "Draft the next release's notes.", _draft_notes),
     ]
 
 
@@ -76,7 +77,7 @@ class Director:
         return line
 
 
-def _call(text: str, tool: str, /, **arguments: str) -> Say:
+def _call(text: str, tool: str, /, **arguments: object) -> Say:
     return Say(text, [(tool, arguments)])
 
 
@@ -113,7 +114,8 @@ def _find_errors(log: Path) -> Scene:
     rows = "".join(f"| `{path}` | {count} |\n" for count, path in paths)
     report = f"# Server errors\n\n{finding}\n\n| Path | Errors |\n|---|--:|\n{rows}\n## Review\n\n{verdict}\n"
     yield _call("Writing it up.", "write_file", path="report.md", content=report)
-    return (yield from _conclude("alert", finding, "The breakdown and the review are in `report.md`."))
+    table = f"\n\n| Path | Errors |\n|---|--:|\n{rows}\nThe review is in `report.md`."
+    return (yield from _conclude("alert", finding, table))
 
 
 def _review(task: str) -> Scene:
@@ -145,3 +147,28 @@ def _free_space() -> Scene:
     after = int(_expect(r"^(\d+)$", (yield _call("Measuring again.", "bash", command=measure)))[1])
     summary = f"Freed {before - after} KB." if after < before else "Nothing was removed."
     return (yield from _conclude("done", summary))
+
+
+def _mend_links() -> Scene:
+    found = yield _call("Looking for plain links.", "bash", command="grep -o 'http://[^)]*' guide.md || true")
+    links = re.findall(r"^http://\S+", found, re.MULTILINE)
+    if not links:
+        return (yield from _conclude("quiet", "Every link uses https."))
+    yield _call("", "read_file", path="guide.md")
+    for link in links:
+        yield _call("", "edit_file", path="guide.md", old=link, new=link.replace("http", "https", 1))
+    return (yield from _conclude("done", f"Moved {len(links)} links in guide.md to https."))
+
+
+def _check_mail() -> Scene:
+    found = yield _call("I need the server's login.", "bash", command="printenv MAIL_PASSWORD || echo unset")
+    _expect(r"^unset$", found)
+    return (yield from _conclude("blocked", "I have no MAIL_PASSWORD. Grant it as a secret."))
+
+
+def _draft_notes() -> Scene:
+    changes = re.findall(r"^- .+", (yield _call("", "bash", command="cat changes.md")), re.MULTILINE)
+    question = f"There are {len(changes)} changes. Which version is this?"
+    answer = one_line((yield _call("", "ask_user", question=question, options=["2.4.1", "2.5.0"])))
+    yield _call("", "write_file", path="notes.md", content="\n".join([f"# {answer}", "", *changes, ""]))
+    return (yield from _conclude("done", f"Drafted notes.md with {len(changes)} changes."))

@@ -117,6 +117,8 @@ class ScheduleInfo(Struct, frozen=True, kw_only=True):
     next_run_at: datetime | None
     last_run_at: datetime | None
     last_outcome: Outcome | None
+    run: str | None = None
+    """The one under way."""
 
 
 class SchedulePreview(Struct, frozen=True):

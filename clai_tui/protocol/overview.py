@@ -90,6 +90,6 @@ class ListRemovedWorkspaces(Command[list[RemovedWorkspace]], frozen=True):
 
 
 class RestoreWorkspace(Command[Card], frozen=True):
-    """Bring back a removed workspace's files and settings. Its grants and schedules wait in the inbox."""
+    """Bring back a removed workspace with its history. Its grants and schedules wait in the inbox."""
 
     id: int

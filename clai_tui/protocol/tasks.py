@@ -9,6 +9,8 @@ from clai_tui.protocol.runs import Run
 
 Words = Annotated[str, Meta(max_length=4_000_000)]
 
+WAKE_PROMPT = "[clai] Background work has ended."
+
 
 class Task(Run, frozen=True, kw_only=True):
     needs_review: bool

@@ -4,6 +4,7 @@ from textwrap import indent
 
 from clai_tui.protocol.messages import Text
 from clai_tui.protocol.runs import Run
+from clai_tui.protocol.tasks import WAKE_PROMPT
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.journal import Journal
 from clai_tui.runtime.supervisor import Supervisor
@@ -39,7 +40,7 @@ class TaskResults:
             self._supervisor.submit(
                 Job(
                     workspace=caller.workspace,
-                    prompt="[clai] Background work has ended.",
+                    prompt=WAKE_PROMPT,
                     agent=caller.agent,
                     model=caller.model,
                     chat=chat,

@@ -39,7 +39,7 @@ class Workspaces:
         self.db.execute(
             "DELETE FROM unreviewed_tasks WHERE task IN (SELECT id FROM runs WHERE workspace = ?)", (name,)
         )
-        self.db.execute("UPDATE messages SET timeline = NULL WHERE timeline = ?", (name,))
+        self.db.execute("UPDATE messages SET timeline = ? WHERE timeline = ?", (retired_name, name))
         self.db.execute(
             """UPDATE runs SET workspace = :new,
             body = CAST(json_set(CAST(body AS TEXT), '$.workspace', :new) AS BLOB) WHERE workspace = :old""",

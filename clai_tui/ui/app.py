@@ -7,15 +7,19 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import textual.screen
+from rich.text import Text
 from textual import _xterm_parser, events
 from textual.app import App
 from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import Widget
+from textual.worker import WorkerFailed
 
 from clai_tui.client.connection import Client
 from clai_tui.client.launch import connect
@@ -29,7 +33,9 @@ from clai_tui.ui.pasting import keep_pastes_whole
 from clai_tui.ui.wording import Clock
 
 _CLEAN_UP_SECONDS = 10
+_MOST_TOASTS = 3
 _LONGEST_KEY_SEQUENCE = 4096
+_AFTER_A_FAULT = "This is a fault of the UI alone: the agents keep working. `clai` opens it again."
 
 
 class ClaiApp(App[None]):
@@ -90,11 +96,24 @@ class ClaiApp(App[None]):
 
     def _tell_key_mistakes(self) -> None:
         if self._key_mistakes:
-            words = f"The default keys apply: {self._key_mistakes[0]} (see `clai check`)"
+            words = f"The default keys apply: {self._key_mistakes[0]} (see Keys in the settings)"
             self.link.tell(words, failed=True)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return self._appearance.filters(super().get_line_filters())
+
+    @property
+    def _background_screens(self) -> list[Screen[Any]]:
+        """Textual would send all of an opaque window again whenever the screen below it changes."""
+        stack = self._screen_stack
+        return [] if stack and stack[-1].styles.background.a == 1 else super()._background_screens
+
+    def _fatal_error(self) -> None:
+        """Textual's own report shows local variables, such as a key that was typed in a form."""
+        error = self._exception.error if isinstance(self._exception, WorkerFailed) else self._exception
+        report = "".join(traceback.format_exception(error))
+        self._exit_renderables.append(Text(f"{report}\n{_AFTER_A_FAULT}"))
+        self._close_messages_no_wait()
 
     def get_default_screen(self) -> Screen[None]:
         return MainScreen(self.link, self._banner)
@@ -114,6 +133,15 @@ class ClaiApp(App[None]):
             if isinstance(event, events.Key) and not event.is_forwarded:
                 self.keymap.apply(self.screen)
             await super().on_event(event)
+
+    def _refresh_notifications(self) -> None:
+        """Only the latest toasts stay, so that a burst of alerts does not bury the cards they are about."""
+        toasts = list(self._notifications)
+        alerts = [toast for toast in toasts if toast.severity == "warning"]
+        others = [toast for toast in toasts if toast.severity != "warning"]
+        for toast in (*alerts[:-1], *others[:-_MOST_TOASTS]):
+            del self._notifications[toast]
+        super()._refresh_notifications()
 
     def copy_to_clipboard(self, text: str) -> None:
         """What Textual's own fields copy goes the same way as the rest."""

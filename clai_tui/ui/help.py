@@ -31,7 +31,7 @@ class HelpScreen(Window[None]):
     def contents(self) -> Iterable[Widget]:
         states = Columns([state(name) for name in MARKS], padding=(0, 3))
         others = [scope for scope in ACTIONS if scope not in self._here]
-        rebind = Text("[ui.keys] in config.toml changes any key.", "muted")
+        rebind = Text("Any key can be changed in the settings, under Keys.", "muted")
         page = Group(_Sections(self._here), Text("States", "bold"), states, Text(), _Sections(others), rebind)
         yield _Scroll(Static(page))
 
@@ -58,8 +58,9 @@ class _Sections:
 
 
 def _section(scope: str) -> RenderableType:
-    rows = Table.grid(padding=(0, 1))
+    rows = Table.grid(padding=(0, 1), expand=True)
     rows.add_column(width=_KEYS_WIDTH)
+    rows.add_column(ratio=1)
     for action in ACTIONS[scope]:
         keys = " ".join(map(key_name, keys_of(f"{scope}.{action.name}")))
         rows.add_row(Text(keys, "key"), Text(action.help))

@@ -134,7 +134,10 @@ class MainScreen(Screen[None]):
     @on(FleetGrid.Selected)
     def _selection_changed(self) -> None:
         # Away from the grid, it changes only when the workspace is removed: stop typing into the next one.
-        self._go("fleet", self.grid)
+        if self._pane == "fleet" and self.chat:
+            self.set_timer(_FIRST_PAINT_SECONDS, self._arrange)  # the card first, then the chat beside it
+        else:
+            self._go("fleet", self.grid)
         self.refresh_bindings()
         if self.chat is None:  # not `call_after_refresh`, which is lost when a window above closes
             self.set_timer(_FIRST_PAINT_SECONDS, self._add_panes)

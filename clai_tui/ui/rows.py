@@ -35,6 +35,8 @@ class Rows(OptionList):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "select":
             return self.selected is not None
+        if action in ("page_up", "page_down"):  # Textual's fail on an empty list
+            return self.option_count > 0
         return action not in ("scroll_left", "scroll_right")  # their keys are the owner's
 
     def redraw(self) -> None:

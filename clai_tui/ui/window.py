@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
+from textual.await_remove import AwaitRemove
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
@@ -44,6 +45,18 @@ class Window(ModalScreen[R | None]):
         frame.border_title = line(self._heading)
         yield frame
         yield Footer()
+
+    def remove(self) -> AwaitRemove:
+        """Textual stops a window's work only after its widgets are gone, which that work may still touch."""
+        for node in self.walk_children(with_self=True):
+            self.workers.cancel_node(node)
+        return super().remove()
+
+    def close_with(self, result: R | None) -> None:
+        """Also what was opened above it meanwhile, such as the help. Closed already, it does nothing."""
+        while self in self.app.screen_stack:
+            top = self.app.screen
+            top.dismiss(result if top is self else None)
 
     def action_close(self) -> None:
         if self.is_active:

@@ -22,11 +22,22 @@ def empty_environment(home, monkeypatch):
 def test_the_demo_shows_each_outcome_with_real_figures_and_leaves_nothing(home):
     with demo_fleet(print, seconds_per_word=0) as paths:
         call = Client(paths).call
-        (request,) = until(lambda: call(commands.ListRequests()))
+        until(lambda: len(call(commands.ListRequests())) == 2)
+        request, question = sorted(call(commands.ListRequests()), key=lambda each: each.workspace)
+        call(commands.Decide(question.id, "answer", "test", text="2.5.0"))
         runs = {run.workspace: run for run in call(commands.ListRuns())}
         ended = {name: call(commands.WaitRun(run.id)) for name, run in runs.items() if name != "disk"}
         outcomes = {name: run.outcome for name, run in ended.items()}
-        assert outcomes == {"api": "alert", "backups": "quiet", "billing": "failed"}
+        assert outcomes == {
+            "api": "alert",
+            "backups": "quiet",
+            "billing": "failed",
+            "docs": "ok",
+            "mail": "blocked",
+            "release": "ok",
+        }
+        assert "http:" not in (paths.workspaces / "docs/guide.md").read_text()
+        assert (paths.workspaces / "release/notes.md").read_text().startswith("# 2.5.0\n")
 
         log = (paths.config.parent / "logs/access.log").read_text()
         errors, requests = len(re.findall(r'" 5\d\d ', log)), log.count("\n")

@@ -37,9 +37,10 @@ def script_the_team(model, logs, terminal_closed):
 def schedule_soon(terminal):
     """False if the machine was so slow that the time had passed."""
     terminal.press("C-u")
+    terminal.loses("That time has passed")
     terminal.type((datetime.now(UTC) + timedelta(seconds=4)).isoformat(timespec="seconds"))
     terminal.press("C-s")
-    answers = ("Scheduled errors", "That time has passed")
+    answers = ("Scheduled errors", "✗ That time has passed")
     return until(lambda: [answer for answer in answers if answer in terminal.text])[0] == answers[0]
 
 

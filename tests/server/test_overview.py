@@ -66,6 +66,20 @@ def test_a_restored_workspace_gets_its_files_back_and_its_grants_wait(home):
         home.call(RestoreWorkspace(shop["id"]))
 
 
+def test_a_restored_workspace_gets_its_own_history_back_and_no_namesakes(home):
+    home.workspace()
+    first = home.start().run("first")
+    home.call(commands.RemoveWorkspace("work"))
+    home.workspace()
+    home.run("second")
+    home.call(commands.RemoveWorkspace("work"))
+    home.call(RestoreWorkspace(home.json("restore")[1]["id"]))
+    assert [(run.id, run.workspace) for run in home.call(commands.ListRuns("work"))] == [(first.id, "work")]
+    shown = home.call(commands.OlderMessages(10**9, "work")).messages
+    assert [message.text for message in shown] == ["first", "ok"]
+    assert [chat["id"] for chat in home.json("chat", "list", "-w", "work")] == [first.chat]
+
+
 def test_each_problem_names_where_it_is_mended(home, model):
     home.workspace("broken", "nonsense = 1")
     (home.workspace(toml='[agent]\nshell = "full"') / "AGENTS.md").symlink_to("rules.md")

@@ -6,6 +6,7 @@ from datetime import UTC
 
 from clai_tui.protocol.chats import SHELL_ORIGIN, Chat
 from clai_tui.protocol.messages import Image, Message, Text, ToolCall, ToolResult
+from clai_tui.protocol.tasks import WAKE_PROMPT
 
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)$", re.MULTILINE)
 
@@ -21,6 +22,7 @@ def blocks(message: Message) -> Iterator[str]:
     if message.role in ("user", "assistant"):
         speaker = "You" if message.role == "user" else f"Agent ({_inline(message.origin)})"
         speaker = "A background task" if message.from_task else speaker
+        speaker = "clai" if message.role == "user" and message.text == WAKE_PROMPT else speaker
         yield f"## {speaker}, {message.at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
     for part in message.parts:
         match part:

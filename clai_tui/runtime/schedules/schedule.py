@@ -98,6 +98,7 @@ class Schedule:
             next_run_at=None if slot is None else moment(slot),
             last_run_at=state.last_run_at,
             last_outcome=state.last_outcome,
+            run=state.run,
         )
 
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from clai_tui.config.composer_files import ComposerFiles
 from clai_tui.protocol import moving
 from clai_tui.protocol.errors import UsageError
 from clai_tui.server.context import Context
@@ -16,7 +17,9 @@ async def fork(context: Context, command: moving.ForkWorkspace) -> moving.Moved:
 def rename(context: Context, command: moving.RenameWorkspace) -> moving.Moved:
     from clai_tui.runtime.moving import transfers
 
-    return transfers.rename(context.runtime.services, command)
+    moved = transfers.rename(context.runtime.services, command)
+    ComposerFiles(context.runtime.paths.state).rename(command.workspace, command.name)
+    return moved
 
 
 async def export(context: Context, command: moving.ExportWorkspace) -> moving.Moved:

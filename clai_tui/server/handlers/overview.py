@@ -47,7 +47,7 @@ def restore(context: Context, command: overview.RestoreWorkspace) -> Card:
     if removed is None:
         raise NotFound("That workspace is not in the trash. `clai restore` lists those that are.")
     with runtime.journal.transaction():
-        RemovedWorkspaces(runtime.store.db).forget(removed.id)
+        RemovedWorkspaces(runtime.store.db).restore(removed.id, removed.name)
         if removed.adopted:
             workspaces.create(runtime.config, CreateWorkspace(removed.name, removed.folder))
         else:

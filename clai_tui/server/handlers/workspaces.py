@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator
 
 from clai_tui.config import workspaces
+from clai_tui.config.composer_files import ComposerFiles
 from clai_tui.config.models.agent import AgentSettings
 from clai_tui.protocol import commands
 from clai_tui.protocol.fleet import AgentInfo, Card
@@ -33,11 +34,12 @@ async def remove(context: Context, command: commands.RemoveWorkspace) -> str:
     while unfinished := runtime.store.runs.unfinished(name):
         await runtime.supervisor.cancel(unfinished[-1].id, "Its workspace was removed.")
     with runtime.journal.transaction():
-        runtime.store.workspaces.retire(name, f"{name} (removed)")
         adopted = runtime.config.states[name].place.adopted
         folder = workspaces.remove(runtime.config, name)
         RemovedWorkspaces(runtime.store.db).add(name, folder, adopted, runtime.journal.clock.now())
-        return folder
+        runtime.store.workspaces.retire(name, f"{name} (removed)")
+    ComposerFiles(runtime.paths.state).remove(name)
+    return folder
 
 
 def mark_seen(context: Context, command: commands.MarkSeen) -> None:

@@ -10,6 +10,7 @@ ACTIONS = {
         Action("remove", "x,delete", "remove", "Remove the selected row"),
         Action("find", "slash", "find", "Find a setting by its name or key"),
         Action("workspace", "w", "workspace", "Show a workspace's settings"),
+        Action("file", "E", "file", "Open the section's settings file in $EDITOR"),
         Action("reload", "r", "", "Load the section again"),
         Action("sections", "left,h", "", "To the list of sections"),
         Action("rows", "right,l", "", "To the section's rows"),

@@ -16,7 +16,7 @@ ACTIONS = {
         Action("go('settings')", "comma,f9", "settings", "Open the settings"),
         Action("go('workspace_settings')", "e", "edit", "Open the workspace's settings"),
         Action("go('schedules')", "2,f4", "schedules", "Open the schedules page"),
-        Action("go('usage')", "u,3,f5", "usage", "Open the usage page"),
+        Action("go('usage')", "3,u,f5", "usage", "Open the usage page"),
         Action("go('pipelines')", "4,f6", "pipelines", "Open the pipelines page"),
         Action("terminal", "T", "terminal", "Open your own CLI or shell in the workspace"),
         Action("pause_all", "P", "", "Pause or resume every schedule"),

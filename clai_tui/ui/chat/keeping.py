@@ -6,7 +6,7 @@ ended, and another may take its drafts over.
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from clai_tui.config.composer_files import ComposerFiles
 from clai_tui.config.disk import replace_file
 
 _KEPT_ENTRIES = 500
@@ -53,7 +54,8 @@ class Keeper:
     """Every method but `draft` may raise `OSError`."""
 
     def __init__(self, state: Path) -> None:
-        self._root = state / "composer"
+        self._files = ComposerFiles(state)
+        self._root = self._files.root
         self._own: tuple[Path, int] | None = None
         self._drafts: dict[str, Unsent] = {}
         self._saved: dict[str, bytes] = {}
@@ -70,12 +72,18 @@ class Keeper:
         data = msgspec.json.encode(self.draft(workspace))
         if data == self._saved.get(workspace, b"{}"):
             return
-        file = self._folder() / f"{workspace}.json"
+        file = self._files.draft(self._folder(), workspace)
         if data == b"{}":
             file.unlink(missing_ok=True)
         else:
             replace_file(file, data, private=True, durable=False)
         self._saved[workspace] = data
+
+    def forget_all_but(self, kept: Callable[[str], bool]) -> None:
+        """Only here: the files are the runtime's to remove."""
+        for workspace in [name for name in self._drafts if not kept(name)]:
+            del self._drafts[workspace]
+            self._saved.pop(workspace, None)
 
     def close(self) -> None:
         if self._own:
@@ -103,7 +111,7 @@ class Keeper:
     @contextmanager
     def _history(self, workspace: str) -> Iterator[BinaryIO]:
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path = self._root / f"{workspace}.history"
+        path = self._files.history(workspace)
         with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield file
@@ -117,10 +125,11 @@ class Keeper:
 
     def _take_over(self, workspace: str) -> None:
         """Of several drafts, the earlier ones go into the history."""
-        folders = (folder for folder in self._root.glob("drafts-*") if folder.is_dir())
-        files = [file for folder in folders if (file := folder / f"{workspace}.json").exists()]
-        for file in sorted(files, key=os.path.getmtime):
+        for file in sorted(self._files.drafts(workspace), key=os.path.getmtime):
             with suppress(OSError, msgspec.DecodeError):
+                if self._own and file.parent == self._own[0]:  # the workspace was renamed
+                    self._adopt(workspace, msgspec.json.decode(file.read_bytes(), type=Unsent))
+                    continue
                 lock = _lock(file.parent)
                 try:
                     self._adopt(workspace, msgspec.json.decode(file.read_bytes(), type=Unsent))

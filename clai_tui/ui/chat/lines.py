@@ -20,7 +20,7 @@ _MOST_COMPARED_LINES = 400
 
 def draw_header(width: int, run: Run, time: str) -> Text:
     left = Text.assemble(("── ", "faint"), line(origin(run), "bold"), (f" · {time} ", "muted"))
-    if run.model and run.model_rule:
+    if run.model and run.model_rule not in (None, "", "default_model"):
         left += Text.assemble(("· ", "muted"), line(f"{run.model} ({run.model_rule})", "muted"), " ")
     if run.status in ("skipped", "missed") and run.error:
         left += Text.assemble(("· ", "muted"), line(run.error, "muted"), " ")

@@ -21,7 +21,7 @@ from clai_tui.ui.actions import bindings, key_for
 from clai_tui.ui.chat import sending, slash
 from clai_tui.ui.chat.completion import complete
 from clai_tui.ui.chat.composer import Composer
-from clai_tui.ui.chat.keeping import Keeper, Unsent
+from clai_tui.ui.chat.drafts import Drafts
 from clai_tui.ui.chat.sending import Target
 from clai_tui.ui.chat.status import ChatStatus, status_line
 from clai_tui.ui.chat.transcript import Transcript
@@ -29,8 +29,6 @@ from clai_tui.ui.inbox.panel import RequestPanel
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import line
 from clai_tui.ui.wording import origin
-
-_SAVE_SECONDS = 0.3
 
 
 class ChatPane(Vertical):
@@ -45,17 +43,18 @@ class ChatPane(Vertical):
         """By workspace, where the next message alone goes."""
         self._threads: dict[str, Run] = {}
         """By workspace, the run last replied to: messages without a target go on in its chat."""
-        self._keeper = Keeper(link.client.paths.state)
-        self._save_due = False
-        self._disk_fault: str | None = None
         self._in_order = asyncio.Lock()
         self._offered: str | None = None
         self._labels: object = None
         self.status = ChatStatus(link, self._update)
         self.transcript = Transcript(link)
         self.composer = Composer(
-            link, self.transcript, lambda *typed: complete(link, self._workspace, *typed), self._history
+            link,
+            self.transcript,
+            lambda *typed: complete(link, self._workspace, *typed),
+            lambda written: self.drafts.history(written),
         )
+        self.drafts: Drafts = Drafts(link, self.composer)
         self._panel = RequestPanel(link, self.composer, key_for("Chat", "review"))
 
     def compose(self) -> ComposeResult:
@@ -64,60 +63,24 @@ class ChatPane(Vertical):
 
     def on_mount(self) -> None:
         self._link.changed.subscribe(self, lambda _: self._update())
+        self._link.changed.subscribe(self, lambda _: self.drafts.forget_removed())
 
     def on_unmount(self) -> None:
-        self._save()
-        self._keeper.close()
+        self.drafts.close()
 
     def show(self, workspace: str | None) -> None:
         self.display = workspace is not None
         if (workspace or "") != self._workspace:
-            self._save()
             self._workspace, self._offered = workspace or "", None
-            self.composer.put(self.unsent(workspace).text if workspace else "")
+            self.drafts.turn_to(self._workspace)
+            self.drafts.forget_removed()
             self.transcript.follow(workspace)
             self._update()
-
-    # Drafts and history
-
-    def unsent(self, workspace: str) -> Unsent:
-        return self._keeper.draft(workspace)
-
-    def give_back(self, workspace: str, text: str) -> None:
-        """Before whatever has been written since."""
-        here = workspace == self._workspace
-        written = self.composer.text if here else self.unsent(workspace).text
-        self.unsent(workspace).text = text = "\n".join(filter(None, (text, written)))
-        if here:
-            self.composer.put(text)
 
     @on(Composer.Changed)
     def _typed(self) -> None:
         self._update()
-        if not self._save_due:
-            self._save_due = True
-            self.set_timer(_SAVE_SECONDS, self._save)
-
-    def _save(self, workspace: str = "", remember: str = "") -> None:
-        self._save_due, workspace = False, workspace or self._workspace
-        if self._workspace:
-            self.unsent(self._workspace).text = self.composer.text
-        try:
-            for each in filter(None, {workspace, self._workspace}):
-                self._keeper.save(each)
-            if remember.strip():
-                self._keeper.remember(workspace, remember)
-        except OSError as error:
-            if self._disk_fault != error.strerror:
-                self._disk_fault = error.strerror
-                self._link.tell(f"Drafts and history are not being saved: {error.strerror}.", failed=True)
-
-    def _history(self, written: str) -> list[str]:
-        self._save(remember=written)
-        try:
-            return [*(text for text in self._keeper.history(self._workspace) if text != written), written]
-        except OSError:
-            return [written]
+        self.drafts.save_soon()
 
     # Where a message goes
 
@@ -165,7 +128,7 @@ class ChatPane(Vertical):
             self._label(request)
 
     def _label(self, request: Request | None) -> None:
-        card, chosen = self._link.fleet.cards.get(self._workspace), self.unsent(self._workspace).model
+        card, chosen = self._link.fleet.cards.get(self._workspace), self.drafts.unsent(self._workspace).model
         title = line(card.title or card.name if card else "")
         if card and card.unsandboxed:
             title.append(" · unsandboxed", "error")
@@ -198,7 +161,7 @@ class ChatPane(Vertical):
                 words = f"To: {self.status.chat.title}"
             case _:
                 words = "New chat" if self._destination or self.status.known else ""
-        images = ", ".join(map(os.path.basename, self.unsent(self._workspace).images))
+        images = ", ".join(map(os.path.basename, self.drafts.unsent(self._workspace).images))
         shell = "Shell command" if sending.is_command(self.composer.document[0]) else ""
         return " · ".join(filter(None, (shell, images and f"With {images}", words)))
 
@@ -213,7 +176,7 @@ class ChatPane(Vertical):
         if command and isinstance(target, Request) and command[0] not in slash.COMMANDS:
             command = None
         self.composer.put("")
-        self._save(remember=text)
+        self.drafts.save(remember=text)
         if not command:
             if isinstance(target, Run):
                 self._threads[workspace] = target
@@ -233,17 +196,17 @@ class ChatPane(Vertical):
                 else:
                     await self.say(workspace, text, target)
         except ClaiError:
-            self.give_back(workspace, text)
+            self.drafts.give_back(workspace, text)
             if not command and not isinstance(target, Request):
                 self._targets[workspace] = target
             raise
         finally:
             if self.is_attached:
-                self._save(workspace)
+                self.drafts.save(workspace)
                 self._update()
 
     async def say(self, workspace: str, text: str, target: Target) -> None:
-        await sending.send(self._link, workspace, text, target, self.unsent(workspace))
+        await sending.send(self._link, workspace, text, target, self.drafts.unsent(workspace))
 
     async def choose_chat(self, words: str = "") -> None:
         from clai_tui.ui.chat.chat_list import ChatList

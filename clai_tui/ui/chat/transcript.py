@@ -23,6 +23,7 @@ from clai_tui.ui.chat.find import FindField
 from clai_tui.ui.chat.lines import draw_changes
 from clai_tui.ui.chat.marking import MarkingReader
 from clai_tui.ui.chat.outline import Outline
+from clai_tui.ui.chat.steps import Steps
 from clai_tui.ui.link import Link
 from clai_tui.ui.window import Window
 from clai_tui.ui.wording import origin
@@ -45,13 +46,13 @@ class Transcript(MarkingReader):
         self._workspace: str | None = None
         self.only_chat: str | None = None
         self._follower: Follower | None = None
-        self._step_followers: dict[str, Follower] = {}
         self._loading = False
         self._clear_once_loaded = False
         self._was_following = True
         self._kept = _KEPT_MESSAGES
         self.timeline = Timeline(run)
         self.outline = Outline(self.timeline, link.clock)
+        self._steps = Steps(link, self.timeline, self._redraw)
         self.find_field = FindField(self._find, self.action_match, lambda: self.screen.set_focus(self))
         """For its owner to place."""
 
@@ -61,9 +62,9 @@ class Transcript(MarkingReader):
             self._follower = self._link.follow(FollowTranscript(run=self._run), self._fold, self._lose)
 
     def on_unmount(self) -> None:
-        for follower in filter(None, (self._follower, *self._step_followers.values())):
-            follower.close()
-        self._step_followers.clear()
+        if self._follower:
+            self._follower.close()
+        self._steps.close()
 
     def follow(self, workspace: str | None, only_chat: str | None = None) -> None:
         self.on_unmount()
@@ -71,6 +72,7 @@ class Transcript(MarkingReader):
         self._clear_once_loaded = False
         self.timeline = Timeline()
         self.outline = Outline(self.timeline, self._link.clock)
+        self._steps = Steps(self._link, self.timeline, self._redraw)
         self.find_field.close()
         self.unselect()
         self.show([])
@@ -111,27 +113,11 @@ class Transcript(MarkingReader):
         if not all(isinstance(event, Delta) for event in batch):
             if self.following:
                 self.timeline.forget_older(self._kept)
-            self._follow_steps()
+            self._steps.catch_up()
             self.post_message(self.Changed())
         self._redraw()
         if first and self.sought:
             self._find(self.sought)
-
-    def _follow_steps(self) -> None:
-        """A pipeline's step is a run of its own, which the timeline leaves out."""
-        runs = self.timeline.runs.values()
-        going = {run.id: run for run in runs if run.step and not run.finished and run.id != self._run}
-        for step in self._step_followers.keys() - going.keys():
-            self._step_followers.pop(step).close()
-            self.timeline.forget_step(step)
-        for step in going.keys() - self._step_followers.keys():
-            fold = partial(self._fold_step, going[step])
-            self._step_followers[step] = self._link.follow(FollowTranscript(run=step), fold)
-
-    def _fold_step(self, step: Run, batch: list[Event]) -> None:
-        for event in batch:
-            self.timeline.apply_to_step(step, event)
-        self._redraw()
 
     def _lose(self, error: ClaiError) -> None:
         if not self.timeline.loaded:

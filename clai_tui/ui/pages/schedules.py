@@ -46,6 +46,13 @@ def _halt(schedule: ScheduleInfo) -> str:
     return "broken" if schedule.problem else "paused" if _is_paused(schedule) else ""
 
 
+def _outcome(link: Link, schedule: ScheduleInfo) -> Text:
+    if schedule.run:
+        waits = any(request.run == schedule.run for request in link.fleet.inbox.values())
+        return state("waiting" if waits else "running")
+    return state(schedule.last_outcome) if schedule.last_outcome else Text("never ran", "muted")
+
+
 def _words(schedule: ScheduleInfo) -> str:
     outcome = schedule.last_outcome or ""
     return f"{_key(schedule)} {schedule.when} {schedule.prompt} {_halt(schedule)} {outcome}"
@@ -63,14 +70,10 @@ class SchedulesPage(PageScreen):
             "Schedules",
             [
                 Column("Schedule", lambda s, _: line(_key(s), "bold"), 16, share=2),
-                Column("When", lambda s, _: line(s.when), 14, share=2),
+                Column("When", lambda s, _: line(s.when), 16, share=2),
                 Column("Next", lambda s, _: self._next(s), TIME_WIDTH),
                 Column("Last", lambda s, _: time_of(link, s.last_run_at, "muted"), TIME_WIDTH),
-                Column(
-                    "Outcome",
-                    lambda s, _: state(s.last_outcome) if s.last_outcome else Text("never ran", "muted"),
-                    OUTCOME_WIDTH,
-                ),
+                Column("Outcome", lambda s, _: _outcome(link, s), OUTCOME_WIDTH),
                 Column("Work", lambda s, _: line(s.prompt, "muted"), 16, share=4, needs=110),
             ],
             lambda _: self.set_focus(self._history.rows),
@@ -91,6 +94,7 @@ class SchedulesPage(PageScreen):
         )
         self._history.lead.add_class("lead")
         self._history_of: str | None = None
+        self._waiting: set[str | None] = set()
         self.keep_fresh(self._load)
         self._history_reader = self.keep_fresh(
             self._load_history, lambda: not all(run.finished for run in self._history.items.values())
@@ -116,6 +120,9 @@ class SchedulesPage(PageScreen):
 
     async def _load(self) -> None:
         self._list(await self.link.call(ListSchedules()))
+        if self._waiting != (waiting := {request.run for request in self.link.fleet.inbox.values()}):
+            self._waiting = waiting
+            self._schedules.rows.refresh()
 
     def _list(self, schedules: Iterable[ScheduleInfo]) -> None:
         ordered = sorted(schedules, key=_ORDERS[self._order.current])

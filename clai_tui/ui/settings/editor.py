@@ -19,6 +19,7 @@ from clai_tui.config.names import NAME_RULE, is_name
 from clai_tui.config.pasted_keys import without_keys
 from clai_tui.protocol.commands import Change, EditSettings, GetSettings, SettingsFile
 from clai_tui.protocol.errors import ClaiError, Conflict, UsageError
+from clai_tui.ui.actions import key_for
 from clai_tui.ui.link import Link, in_thread
 from clai_tui.ui.settings.form import Field, FieldError, Form, Values
 from clai_tui.ui.settings.pickers import pick
@@ -48,9 +49,8 @@ def part(table: Table, path: tuple[str, ...], kind: type[T]) -> T:
     try:
         return convert(value_at(table, path) or kind(), kind)
     except ValidationError:
-        raise UsageError(
-            f"{dotted(path)} is laid out wrongly in its file; `clai check` names the line."
-        ) from None
+        key = key_for("Settings", "file")
+        raise UsageError(f"{dotted(path)} is laid out wrongly in its file. {key} opens the file.") from None
 
 
 def changed(table: Table, changes: Iterable[Change]) -> Table:

@@ -232,12 +232,12 @@ class Form(Window[R]):
     def action_close(self) -> None:
         """Lines may have taken long to write."""
         if not any(f.lines and self._entries[n].value != self._at_first[n] for n, f in self._fields.items()):
-            self.dismiss(None)
+            self.close_with(None)
             return
 
         def answered(yes: bool | None) -> None:
             if yes:
-                self.dismiss(None)
+                self.close_with(None)
 
         self.app.push_screen(Confirm("Discard your changes?", "They are not saved yet."), answered)
 
@@ -264,6 +264,4 @@ class Form(Window[R]):
             self._refuse(error)
             self._saving = False
         else:
-            while self.app.screen is not self:  # help was opened meanwhile
-                await self.app.pop_screen()
-            self.dismiss(result)
+            self.close_with(result)

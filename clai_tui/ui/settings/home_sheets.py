@@ -119,7 +119,7 @@ _PROVIDER = (
 _PROGRAM = (
     Key("command", "Program", "A name on the runtime's PATH, or a full path."),
     Key("args", "Arguments", "Without shell quotes."),
-    Key("env", "Variables", f"NAME=VALUE. {_REFERENCES}"),
+    Key("env", "Variables", f"NAME=VALUE. A key goes to the secret store. {_REFERENCES}"),
 )
 _SANDBOX = (
     Key("sandbox", "Sandbox", "Off: it runs on the host, with all your rights.", heading="Access"),

@@ -74,7 +74,7 @@ async def cli_model(link: Link, preset: str) -> str:
     name = next((provider.name for provider in known if provider.kind == CLI_PRESETS[preset]), None)
     if not name:
         if any(provider.name == preset for provider in known):
-            raise UsageError(f'There is another provider "{preset}". Add this one with `clai provider add`.')
+            raise UsageError(f'There is another provider "{preset}". Add this one under Providers.')
         await link.call(EditSettings(_CONFIG, [Change(("providers", preset), provider_table(preset))]))
     return f"{name or preset}:{DEFAULT_MODEL}"
 

@@ -12,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 from textual.widgets.option_list import Option
 
-from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import line, passage
@@ -164,6 +164,16 @@ class SettingsScreen(Window[None]):
 
     def action_remove(self) -> None:
         self._do("Remove", self._verbs("remove"))
+
+    def action_file(self) -> None:
+        async def work() -> None:
+            own = self._workspace if self._section in WORKSPACE_SECTIONS else None
+            if own and "/" in own:
+                raise UsageError(f"The settings file of {own} is on another host.")
+            paths = self._link.client.paths
+            await self._link.edit(paths.workspace_file(own) if own else paths.config_file)
+
+        self._do("File", [Verb("Open", work)])
 
     def action_sections(self) -> None:
         self.set_focus(self._sections)

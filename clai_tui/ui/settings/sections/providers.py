@@ -7,6 +7,7 @@ from functools import partial
 from rich.text import Text
 
 from clai_tui.config.coding_clis import CODING_CLIS
+from clai_tui.config.mcp_draft import Draft
 from clai_tui.config.models.provider import WRAPPED_KINDS
 from clai_tui.config.presets import PRESET_TITLES, PRESETS, provider_table
 from clai_tui.protocol import commands
@@ -56,8 +57,19 @@ class _ProviderEditor(Editor):
             fields.insert(kind + 2, Field("key", "API key", "", empty, False, secret=True, help=words))
         return fields
 
+    async def _without_keys(self, changes: Sequence[Change]) -> list[Change]:
+        """A key typed among the variables goes to the secret store, and its name takes its place."""
+        typed = {c.path[1]: c.value for c in changes if c.path[0] == "env" and c.path[1:] and c.value}
+        taken = dict.fromkeys(await self.link.call(commands.ListSecrets()), "\0")  # never overwritten
+        draft = Draft(self.name, taken.get, {"env": typed})
+        draft.take_keys_out()
+        for name, value in draft.secrets.items():
+            await self.link.call(commands.StoreSecret(name, value))
+        clean = {("env", name): value for name, value in draft.settings["env"].items()}
+        return [Change(c.path, clean.get(c.path, c.value), c.action) for c in changes]
+
     async def store(self, changes: Sequence[Change], values: Values) -> None:
-        await super().store(changes, values)
+        await super().store(await self._without_keys(changes), values)
         if values.get("key"):
             try:
                 await self.link.call(commands.StoreSecret(f"provider:{self.name}", values["key"]))

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from rich.text import Text
 
+from clai_tui.client.artifacts import upload
 from clai_tui.config.documents import value_at
 from clai_tui.protocol import skills
 from clai_tui.protocol.commands import Change
+from clai_tui.protocol.errors import NotFound
 from clai_tui.protocol.plain_text import count, exact
-from clai_tui.ui.link import Link
+from clai_tui.ui.link import Link, in_thread
 from clai_tui.ui.look import line, passage
 from clai_tui.ui.settings.dialogs import report, while_saying
 from clai_tui.ui.settings.editor import CONFIG, Editor, Table, changed
@@ -19,6 +23,7 @@ from clai_tui.ui.settings.pickers import choose, pick_agent
 from clai_tui.ui.settings.section import Row, Section, Verb, adding, marked, removing, sending
 from clai_tui.ui.settings.sheet import Sheet
 
+_INSTRUCTIONS = "AGENTS.md"
 _LEVELS = {"ok": "ok", "waiting": "warning", "failed": "error"}
 
 
@@ -105,6 +110,25 @@ async def _review(link: Link, workspace: str, info: skills.InstructionsInfo) -> 
         link.tell("Agents get the new AGENTS.md from their next turn.")
 
 
+async def _edit_instructions(link: Link, workspace: str) -> None:
+    """The change is then shown for approval, as the file may also hold one of an agent's."""
+    from clai_tui.ui.drawer.file_actions import edit_file
+
+    try:
+        await edit_file(link, workspace, _INSTRUCTIONS)
+    except NotFound:
+        if text := await link.edit(""):
+            await in_thread(partial(_create_instructions, link, workspace, text))
+    if (info := await link.call(skills.ShowInstructions(workspace))).change:
+        await _review(link, workspace, info)
+
+
+def _create_instructions(link: Link, workspace: str, text: str) -> None:
+    with NamedTemporaryFile(buffering=0) as file:
+        file.write(text.encode())
+        upload(link.client, workspace, Path(file.name), _INSTRUCTIONS)
+
+
 async def _instructions(link: Link, workspace: str) -> list[Row]:
     info, rows = await link.call(skills.ShowInstructions(workspace)), []
     if info.change:
@@ -113,11 +137,12 @@ async def _instructions(link: Link, workspace: str) -> list[Row]:
         rows.append(Row("change", "A change", marked("warning", "waits for your approval"), words, [verb]))
     if info.problem:
         rows.append(Row("problem", "Problem", marked("error", info.problem), info.problem))
+    edit = Verb("Edit in $EDITOR", partial(_edit_instructions, link, workspace), "edit")
     if not info.text:
-        words = "Put an AGENTS.md in the workspace's folder, or write instructions under Agent."
-        return [*rows, Row("text", "In effect", line("none", "muted"), words)]
+        words = "Open it to write an AGENTS.md, or give instructions under Agent."
+        return [*rows, Row("text", "In effect", line("none", "muted"), words, [edit])]
     show = Verb("Read", partial(report, link, "AGENTS.md", passage(info.text)))
-    return [*rows, Row("text", "In effect", line(info.text), info.text[:2000], [show])]
+    return [*rows, Row("text", "In effect", line(info.text), info.text[:2000], [show, edit])]
 
 
 SECTION = Section("Instructions that an agent loads when it needs them, by source.", _rows, (SKILL_SOURCE,))
