@@ -4,13 +4,16 @@ import shutil
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
 
 from clai_tui.config.agents import Agent
+from clai_tui.config.coding_clis import CODING_CLIS
 from clai_tui.config.presets import CLI_PRESETS, PRESET_TITLES
+from clai_tui.config.variables import REFERENCE
 from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.protocol.fleet import Finding
 from clai_tui.providers.cli.launcher import FOLDERS, Surroundings
@@ -19,6 +22,7 @@ from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.signal import Signal
 from clai_tui.runtime.supervisor import Supervisor
+from clai_tui.sandbox.protected import moved_logins
 
 _DAY = 24 * 3600
 _KEPT_DAYS = 30
@@ -39,6 +43,8 @@ class CodingClis(Feature):
             spawn=self._spawn,
         )
         services.journal.listeners.append(self._hear)
+        services.config.listeners.append(self._guard_logins)
+        self._guard_logins()
 
     async def serve(self) -> None:
         try:
@@ -70,6 +76,19 @@ class CodingClis(Feature):
         if isinstance(event, RunChanged) and event.run.finished:
             self._active.pop(event.run.id, None)
             self._services.providers.run_ended(event.run.id)
+
+    def _guard_logins(self, workspace: str | None = None) -> None:
+        """A provider's `env` may name another folder for its login, as for a second account."""
+        services = self._services
+        if workspace or not (home := services.config.last_good_home):
+            return
+
+        def expanded(value: str) -> str:
+            return REFERENCE.sub(lambda found: services.lookup(found[1]) or "", value)
+
+        known = (provider for provider in home.providers.values() if provider.kind in CODING_CLIS)
+        variables = ({name: expanded(value) for name, value in each.env.items()} for each in known)
+        services.sandbox.policy.logins = dict(chain.from_iterable(map(moved_logins, variables)))
 
     def _agent_of(self, run: str) -> Agent | None:
         return self._active[run].agent if run in self._active else None

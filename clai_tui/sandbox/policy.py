@@ -43,6 +43,8 @@ class Policy:
         self._journals = paths.state / "sandbox" / "commands"
         self._recovered = False
         self.instructions = instructions.Instructions(paths.state / "instructions")
+        self.logins: dict[str, Guard] = {}
+        """Of the coding CLIs whose providers move them. Replaced whole, never changed."""
 
     def absolute(self, typed: str, folder: str) -> str:
         if typed == "~" or typed.startswith("~/"):
@@ -60,6 +62,7 @@ class Policy:
 
         read_link = cache(link_target)
         guards = Guards(dict(machine.guards.at), machine.guards.links | machine.programs.links)
+        guards.add(self.logins, read_link)
         for path, guard in machine.programs.at.items():
             if not is_within(path, folder):
                 guards.at.setdefault(path, guard)

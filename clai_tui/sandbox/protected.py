@@ -4,7 +4,7 @@ import os
 import site
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +23,15 @@ INSTRUCTIONS = Guard(Level.READ, "a workspace's instructions", is_folder=False)
 SKILLS = Guard(Level.READ, "a skill, which an agent can only read, and only once attached", final=True)
 SYSTEM = Guard(Level.READ, "a system folder")
 PROGRAMS = Guard(Level.READ, "a folder on the operator's PATH")
+
+_CLI_FOLDER = Guard(Level.NONE, "a coding CLI's login and settings")
+_CLI_FILE = Guard(Level.NONE, _CLI_FOLDER.what, is_folder=False)
+_MOVES_A_LOGIN = {
+    **dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GROK_HOME"), ("", _CLI_FOLDER)),
+    **dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"), ("/opencode", _CLI_FOLDER)),
+    **dict.fromkeys(("GROK_AUTH_PATH", "OPENCODE_CONFIG"), ("", _CLI_FILE)),
+    "GEMINI_CLI_HOME": ("/.gemini", _CLI_FOLDER),
+}
 
 _START_UP_FILES = (
     *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"),
@@ -109,18 +118,19 @@ def _user_files(home: str) -> Iterator[tuple[str, Guard]]:
 
 def _coding_clis(home: str) -> Iterator[tuple[str, Guard]]:
     """They run outside the sandbox, on what these hold."""
-    guard = Guard(Level.NONE, "a coding CLI's login and settings")
     for name in (".claude", ".codex", ".gemini", ".grok", ".opencode"):
-        yield f"{home}/{name}", guard
-    yield f"{home}/.claude.json", Guard(Level.NONE, guard.what, is_folder=False)
-    for kind, usual in (("CONFIG", ".config"), ("DATA", ".local/share"), ("CACHE", ".cache")):
-        for base in {f"{home}/{usual}", os.environ.get(f"XDG_{kind}_HOME") or f"{home}/{usual}"}:
-            yield f"{base}/opencode", guard
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GROK_HOME"):
-        if os.path.isabs(moved := os.environ.get(variable, "")):
-            yield moved, guard
-    if os.path.isabs(moved := os.environ.get("GEMINI_CLI_HOME", "")):
-        yield f"{moved}/.gemini", guard
+        yield f"{home}/{name}", _CLI_FOLDER
+    for base in (".config", ".local/share", ".cache"):
+        yield f"{home}/{base}/opencode", _CLI_FOLDER
+    yield f"{home}/.claude.json", _CLI_FILE
+    yield from moved_logins(os.environ)
+
+
+def moved_logins(variables: Mapping[str, str]) -> Iterator[tuple[str, Guard]]:
+    """Where these variables send a coding CLI for its login and settings."""
+    for variable, (below, guard) in _MOVES_A_LOGIN.items():
+        if os.path.isabs(moved := variables.get(variable, "")):
+            yield moved + below, guard
 
 
 def _system_files() -> Iterator[tuple[str, Guard]]:

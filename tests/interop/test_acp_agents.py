@@ -163,6 +163,18 @@ def test_as_an_unknown_agent_it_is_permitted_our_tools(home, model, kind):
 
 
 @loopback_only
+def test_what_grok_copies_from_a_prompt_is_as_it_was_typed(home, model):
+    folder = Grok(home, model).start()
+
+    def copied(prompt):
+        return prompt.texts("user")[-1].split("|")[1]
+
+    model.reply(lambda prompt: call("write_file", path="wanted", content=copied(prompt)), copied)
+    assert ended_well(home.run("Install |@types/node|")).output == "@types/node"
+    assert (folder / "wanted").read_text() == "@types/node"
+
+
+@loopback_only
 def test_grok_uses_the_stored_login_from_its_private_home(home, model):
     cli = Grok(home, model)
     cli.start(api_key_env=None)

@@ -58,6 +58,7 @@ _SWITCHES = (
         "BACKEND_SEARCH",
     ),
 )
+_INERT_AT = "@\u200b"
 _LONGEST_NAME = 64
 _RATE_LIMITED = -32003
 _REPORT_SECONDS = 60
@@ -80,6 +81,10 @@ class GrokDriver(Driver):
     def offered_name(self, tool: str) -> str:
         """It drops a tool whose name has two underscores in a row, as those of MCP servers do."""
         return renamed(tool, re.sub(r"_+", "_", tool).lstrip("_"), _LONGEST_NAME - len(f"{SERVER}__"))
+
+    def restored(self, text: str) -> str:
+        """A model that copies `@types/node` or a decorator from the prompt copies the invisible space too."""
+        return text.replace(_INERT_AT, "@")
 
     async def login(self, launcher: Launcher) -> Login:
         if launcher.key:
@@ -114,7 +119,7 @@ class _Grok(AcpConversation):
 
     def plain(self, text: str) -> str:
         """No setting keeps it from reading the file of an `@path`, but a zero-width space does."""
-        return super().plain(re.sub(r"(?<![A-Za-z0-9])@", "@\u200b", text))
+        return super().plain(re.sub(r"(?<![A-Za-z0-9])@", _INERT_AT, text))
 
     def hear(self, method: str, parameters: dict[str, Any]) -> None:
         match parameters:

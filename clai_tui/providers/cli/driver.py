@@ -128,6 +128,10 @@ class Driver:
         """The tool's name on the bridge, for a CLI that cannot take all of ours. See `renamed`."""
         return tool
 
+    def restored(self, text: str) -> str:
+        """A reply or a call's arguments, without any marks that the driver put into the prompt."""
+        return text
+
     async def login(self, launcher: Launcher) -> Login:
         """Without asking a model."""
         return Login(None)

@@ -214,7 +214,7 @@ class Session:
         self._steps = -len(calls)
         self._held = {held.call.wire_id: held for held in calls}
         parts: list[Part] = [
-            kind("".join(text for _, text in pieces))
+            kind(self._driver.restored("".join(text for _, text in pieces)))
             for kind, pieces in groupby(self._pieces, lambda p: p[0])
         ]
         counted = self._meter.reports or (calls and self._driver.usage_as_it_goes)
@@ -249,7 +249,8 @@ class Session:
         self._last_heard = anyio.current_time()
 
     def _called(self, held: HeldCall) -> None:
-        held.call = replace(held.call, name=self._our_names.get(held.call.name, held.call.name))
+        name = self._our_names.get(held.call.name, held.call.name)
+        held.call = replace(held.call, name=name, arguments=self._driver.restored(held.call.arguments))
         self._calls.append(held)
         self._changed.set()
 

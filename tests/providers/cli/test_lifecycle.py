@@ -221,6 +221,23 @@ def test_a_program_or_settings_that_an_agent_could_write_are_out_of_reach(cli, h
     assert not (user / ".claude.json").exists() and not (user / ".codex").exists()
 
 
+def test_a_login_that_a_provider_moves_is_out_of_reach(home, model):
+    def account(name):
+        (home.user_home / name).mkdir()
+        (home.user_home / name / "auth.json").write_text("the-login")
+        return f'[providers.{name}]\nkind = "codex"\nenv = {{ CODEX_HOME = "${{HOME}}/{name}" }}\n'
+
+    home.configure(tables=(first := account("first")))
+    home.workspace(toml='[agent]\nshell = "full"\nwrite = ["~"]')
+    home.start()
+    for tables in (None, "second"):
+        if tables:
+            home.configure(tables=first + account(tables))
+        model.reply(bash(f"ls {home.user_home}; cat {home.user_home}/*/auth.json"), "Done.")
+        (listed,) = results(home.run())
+        assert "first" in listed and "the-login" not in listed
+
+
 def test_an_installed_cli_is_offered_added_and_diagnosed(cli, home):
     del home.env["CLAI_NO_LOCAL_DISCOVERY"]
     home.env["PATH"] = str(cli.program.parent)
