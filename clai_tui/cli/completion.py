@@ -1,6 +1,8 @@
-"""Completion in the shell. It reads folder names, and never starts or asks the runtime."""
+"""Completion in the shell. It reads names from disk, and never starts or asks the runtime."""
 
+import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 import click
@@ -19,10 +21,18 @@ class _WorkspaceName(click.types.StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
-        names: list[str] = []
-        with suppress(OSError), os.scandir(Paths.from_environment().workspaces) as entries:
-            names = [entry.name for entry in entries if entry.name.startswith(incomplete) and entry.is_dir()]
-        return [CompletionItem(name) for name in sorted(names) if is_name(name)]
+        names = sorted(_workspaces(Paths.from_environment()))
+        return [CompletionItem(name) for name in names if name.startswith(incomplete)]
+
+
+def _workspaces(paths: Paths) -> Iterator[str]:
+    """Only valid names, which hold nothing that a shell would act on."""
+    with suppress(OSError), os.scandir(paths.workspaces) as entries:
+        yield from (entry.name for entry in entries if entry.is_dir() and is_name(entry.name))
+    for host in paths.state.glob("hosts/*.json"):  # what each host last said
+        with suppress(OSError, ValueError, KeyError):
+            names = (card.removeprefix(f"{host.stem}/") for card in json.loads(host.read_bytes())["cards"])
+            yield from (f"{host.stem}/{name}" for name in names if is_name(name))
 
 
 def offer_workspaces(command: click.Command, top: bool = True) -> None:

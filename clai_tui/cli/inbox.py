@@ -8,7 +8,7 @@ import click
 
 from clai_tui.cli.options import json_option, workspace_filter
 from clai_tui.cli.output import examples, out, print_json, result, say
-from clai_tui.cli.session import AgentLabels, connect
+from clai_tui.cli.session import AgentLabels, connect, mention_stale_hosts
 from clai_tui.cli.wording import request_card
 from clai_tui.protocol.commands import Decide, ListRequests
 from clai_tui.protocol.inbox import Scope
@@ -30,6 +30,8 @@ def inbox(workspace: str | None, as_json: bool) -> None:
     """List what waits for a person, oldest first."""
     client = connect()
     requests = client.call(ListRequests(workspace))
+    if not workspace:
+        mention_stale_hosts(client)
     label = AgentLabels(client)
     if as_json:
         print_json(requests)

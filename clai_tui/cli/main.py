@@ -33,6 +33,7 @@ _SECTIONS = {
         "grants": "grant revoke",
         "schedules": "schedule",
     },
+    "Other machines": {"hosts": "host move"},
     "Models and keys": {"providers": "provider", "secrets": "secret"},
     "Memory and files": {"memory": "recall memory", "artifacts": "files", "changes": "diff undo"},
     "Tools and the API": {"skills": "skill", "mcp": "mcp", "api": "api"},

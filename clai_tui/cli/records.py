@@ -7,7 +7,7 @@ import click
 
 from clai_tui.cli.options import LIMIT, json_option, workspace_filter
 from clai_tui.cli.output import examples, print_json, result, table
-from clai_tui.cli.session import AgentLabels, connect
+from clai_tui.cli.session import AgentLabels, connect, mention_stale_hosts
 from clai_tui.cli.wording import clock, money
 from clai_tui.protocol.commands import Backup, GetUsage, ListAudit
 from clai_tui.protocol.plain_text import exact
@@ -29,7 +29,10 @@ def usage(
     by: Literal["workspace", "schedule", "model", "day"], workspace: str | None, days: int, as_json: bool
 ) -> None:
     """Show tokens and cost."""
-    found = connect().call(GetUsage(by, workspace, days))
+    client = connect()
+    found = client.call(GetUsage(by, workspace, days))
+    if not workspace:
+        mention_stale_hosts(client)
     if as_json:
         print_json(found)
         return
@@ -55,6 +58,8 @@ def audit(workspace: str | None, run: str | None, limit: int, as_json: bool) -> 
     """List tool calls and decisions, and who made them."""
     client = connect()
     entries = client.call(ListAudit(workspace, run, limit))
+    if not workspace:
+        mention_stale_hosts(client)
     if as_json:
         print_json(entries)
         return

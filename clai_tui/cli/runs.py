@@ -7,7 +7,7 @@ import click
 from clai_tui.cli.follow import Follower
 from clai_tui.cli.options import LIMIT, json_option, workspace_filter
 from clai_tui.cli.output import DIM, examples, fields, out, print_json, result, table
-from clai_tui.cli.session import AgentLabels, connect
+from clai_tui.cli.session import AgentLabels, connect, mention_stale_hosts
 from clai_tui.cli.wording import clock, describe_call, money, relative, spending, trouble
 from clai_tui.protocol.commands import CancelRun, ListRuns, ShowRun
 from clai_tui.protocol.messages import Image, Part, Text, Thinking, ToolCall, ToolResult
@@ -27,6 +27,8 @@ def runs(workspace: str | None, schedule: str | None, tasks: bool, limit: int, a
     """List runs, newest first."""
     client = connect()
     found = client.call(ListRuns(workspace, schedule, tasks, limit))
+    if not workspace:
+        mention_stale_hosts(client)
     if as_json:
         print_json(found)
         return

@@ -1,16 +1,15 @@
 """The OpenAPI description, made from the protocol's types."""
 
-import ast
 import inspect
 import sys
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any
 
 import msgspec
 
 from clai_tui.protocol.commands import Call, Command, WaitRun
 from clai_tui.protocol.events import Event
+from clai_tui.protocol.field_docs import field_docs
 from clai_tui.protocol.runs import Run
 from clai_tui.protocol.version import VERSION
 
@@ -84,16 +83,10 @@ def _content(schema: Json, media_type: str = "application/json") -> Json:
 
 
 def _describe_fields(components: Json) -> None:
-    """The string under a field is in the source only."""
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("clai_tui.protocol.")]
     for module in modules:
-        for struct in ast.parse(inspect.getsource(module)).body:
-            if not isinstance(struct, ast.ClassDef):
-                continue
-            properties = components.get(struct.name, {}).get("properties", {})
-            for pair in pairwise(struct.body):
-                match pair:
-                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(words))) if (
-                        name in properties
-                    ):
-                        properties[name]["description"] = inspect.cleandoc(words)
+        for name, struct in inspect.getmembers(module, inspect.isclass):
+            properties = components.get(name, {}).get("properties", {})
+            for field, words in field_docs(struct).items():
+                if field in properties:
+                    properties[field]["description"] = words

@@ -13,6 +13,7 @@ from clai_tui.cli.main import clai
 from clai_tui.cli.manual.commands_page import commands_page, subcommands
 from clai_tui.cli.manual.settings_page import settings_page
 from clai_tui.config.schema import FILES, schema_of
+from clai_tui.runtime.hosts.known import Known
 from tests.support.home import CLAI
 
 MAN = Path(__file__).parents[2] / "man"
@@ -49,13 +50,15 @@ def test_examples_use_only_commands_and_options_that_exist():
     [
         ("run -w w", ["web", "wiki"]),
         ("schedule list -w we", ["web"]),
-        ("rm ", ["db", "web", "wiki"]),
+        ("rm ", ["box/shop", "db", "web", "wiki"]),
         ("new w", []),
     ],
 )
 def test_completion_offers_workspaces_without_a_runtime(home, line, offered):
     for name in ("web", "wiki", "db", "w$(id)"):
         home.workspace(name)
+    cards = dict.fromkeys(("box/shop", "box/a;b"))
+    Known("ops@box", cards=cards).save(home.paths.state / "hosts/box.json")
     request = {
         "COMP_WORDS": f"clai {line}",
         "COMP_CWORD": str(len(line.split(" "))),

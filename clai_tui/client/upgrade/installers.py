@@ -42,7 +42,7 @@ def plan(installed: Distribution, url: str, scratch: Path) -> Install:
             options = ["--python", sys.executable, "--reinstall-package", DISTRIBUTION]
             return Install([_find("uv"), "pip", "install", *options, requirement], {})
         case "pip":
-            options = ["--user"] if folder == site.getusersitepackages() else []
+            options = ["--user"] if site.ENABLE_USER_SITE and folder == site.getusersitepackages() else []
             return Install(
                 [sys.executable, "-P", "-m", "pip", "install", "--upgrade", *options, requirement], {}
             )

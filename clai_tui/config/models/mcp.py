@@ -14,20 +14,28 @@ class McpServer(Settings, frozen=True):
     """In `command`, `args`, `env`, `url` and `headers`, `${NAME}` is a stored secret or a variable."""
 
     command: str | None = None
+    """A local program that speaks stdio."""
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
     url: str | None = None
+    """A remote server."""
     transport: Literal["http", "sse"] | None = None
+    """Unset: by the URL."""
     headers: dict[str, str] = {}
     oauth: OAuthSettings = OAuthSettings()
     read: tuple[str, ...] = ()
+    """More paths for a local server to read."""
     write: tuple[str, ...] = ()
+    """And to change."""
     network: Literal["off", "allowlist", "host"] = "host"
     allow_hosts: tuple[str, ...] = ()
     sandbox: bool = True
+    """False runs it with all your rights."""
     enabled: bool = True
     timeout: Duration = Duration(300)
+    """For one call."""
     idle_timeout: Duration = Duration(600)
+    """An unused connection is closed, and its program stopped."""
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):

@@ -1,0 +1,37 @@
+"""A sign of life while the runtime takes long over a command."""
+
+import sys
+import threading
+import time
+from typing import TypeVar
+
+from clai_tui.client.connection import Client
+from clai_tui.protocol.commands import Command
+
+R = TypeVar("R")
+_QUIET_SECONDS = 1.0
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class ClientWithProgress(Client):
+    """Only on a terminal. A command that shows progress of its own makes its call from another thread."""
+
+    def call(self, command: Command[R]) -> R:
+        if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
+            return super().call(command)
+        answered = threading.Event()
+        (counter := threading.Thread(target=_count_seconds, args=(answered,))).start()
+        try:
+            return super().call(command)
+        finally:
+            answered.set()
+            counter.join()
+
+
+def _count_seconds(answered: threading.Event) -> None:
+    began, shown = time.monotonic(), False
+    while not answered.wait(_QUIET_SECONDS):
+        print(f"{_CLEAR_LINE}Working: {time.monotonic() - began:.0f} s", end="", file=sys.stderr, flush=True)
+        shown = True
+    if shown:
+        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
