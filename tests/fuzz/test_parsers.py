@@ -83,7 +83,7 @@ def test_a_pasted_server_with_a_value_of_the_wrong_kind_is_read_or_refused():
 
 
 def test_pasted_text_with_an_escape_that_is_no_character_is_refused():
-    assert failures("mcp_import", [rb"{\U00110000: 1}", rb'{"a": "\U00110000"}']) == {}
+    assert failures("mcp_import", [rb"{\U00110000: 1}", rb"\U01100000`", rb'{"a": "\U00110000"}']) == {}
 
 
 def test_an_archive_with_an_odd_name_or_time_is_read_or_refused():

@@ -38,7 +38,7 @@ def main():
 def _soak(root, outside, options):
     with soaking(root, outside, options.seed, own_disk=True) as soak:
         while soak.counts["kill"] < options.kills:
-            soak.round(soak.random.choice(soak.mishaps()))
+            soak.round(soak.random.choice([*soak.mishaps(), soak.restart]))
             for _ in range(2):
                 soak.round(soak.kill)
             print(f"{soak.counts['kill']} kills", end="\r" if os.isatty(1) else "\n", flush=True)

@@ -63,7 +63,8 @@ def findings(soak):
         *_prompts(soak, runs, messages),
         *_slots(soak, runs),
         *_effects(soak, messages),
-        *_teams(runs, messages),
+        *_files(soak, runs, messages),
+        *_teams(home, runs, messages),
         *_log(home),
     ]
 
@@ -108,6 +109,7 @@ def _effects(soak, messages):
     calls = {call.id: call for message in messages for call in message.calls}
     tokens = {id: found[0] for id, call in calls.items() if (found := _TOKEN.search(call.arguments))}
     yield from (f"{token} happened with no record" for token in set(happened) - set(tokens.values()))
+    happened += _TOKEN.findall(" ".join(path for _, path in soak.undone))
     results = [result for message in messages for result in message.results]
     yield from (f"the call {call} has two results" for call in _repeated(r.call for r in results))
     for result in results:
@@ -126,14 +128,40 @@ def _effects(soak, messages):
             yield f"the request {request.id} is {request.status}"
 
 
-def _teams(runs, messages):
+def _family(runs, run):
+    return {run.id, *(_family(runs, runs[run.parent]) if run.parent else ())}
+
+
+def _files(soak, runs, messages):
+    calls = (call for message in messages for call in message.calls if call.name == "write_file")
+    paths = {call.id: msgspec.json.decode(call.arguments)["path"] for call in calls}
+    undone = {path for _, path in soak.undone}
+    authors = {
+        token: _family(runs, runs[message.run])
+        for message in messages
+        for call in message.calls
+        for token in _TOKEN.findall(call.arguments)
+    }
+    for run, path in soak.undone:
+        if run in runs and any(run not in authors[token] for token in _TOKEN.findall(path)):
+            yield f"undoing run {run} removed {path}, which another run wrote"
+    for message in messages:
+        for result in message.results:
+            if (path := paths.get(result.call)) and not result.is_error and path not in undone:
+                file = soak.home.paths.workspaces / runs[message.run].workspace / path
+                if not file.exists() or file.read_text() != file.stem:
+                    yield f"{path} was written, and is gone or damaged"
+
+
+def _teams(home, runs, messages):
     started = ((run.parent, run.call or run.step) for run in runs.values() if run.call or run.step)
     yield from (f"{parent} started {what} twice" for parent, what in _repeated(started))
     delivered = Counter(message.origin for message in messages if message.from_task)
     yield from (f"the result of {task} came twice" for task in _repeated(delivered.elements()))
+    for_next_turn = {task for (task,) in _query(home, "SELECT task FROM task_results WHERE NOT wakes")}
     for run in runs.values():
-        awaited = run.background and run.call and run.succeeded and runs[run.parent].trigger == "schedule"
-        if awaited and runs[run.parent].succeeded and not delivered[f"task:{run.id}"]:
+        awaited = run.background and run.call and run.succeeded and runs[run.parent].succeeded
+        if awaited and not delivered[f"task:{run.id}"] and run.id not in for_next_turn:
             yield f"the result of task {run.id} never came"
 
 

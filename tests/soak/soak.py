@@ -47,6 +47,7 @@ class Soak:
         self.accepted = {}
         """Each run that the runtime acknowledged, with its prompt if it has one."""
         self.decisions = {}
+        self.undone = []
         self.may_kill = True
         self.stalled = ExitStack()
         self._left_behind = []
@@ -98,8 +99,9 @@ class Soak:
             self.accepted[run.id] = text
 
     def undo(self):
-        if last := self.ask(changes.LastChanges(self.random.choice(WORKSPACES))):
-            self.ask(changes.UndoRun(last.run))
+        last = self.ask(changes.LastChanges(self.random.choice(WORKSPACES)))
+        if last and (undone := self.ask(changes.UndoRun(last.run))):
+            self.undone += [(last.run, path) for path in undone.restored]
 
     def cancel(self):
         if going := [run for run in self.recent() if not run.finished]:
@@ -126,6 +128,14 @@ class Soak:
         self._left_behind += self.home.process.children(recursive=True)
         self.home.kill()
         self.home.start()
+
+    def restart(self):
+        """An orderly stop, after which the disk fills up."""
+        self.home.call(commands.Stop(now=self.random.random() < 0.5))
+        assert self.home.exit_code() == 0
+        with self.home.full_disk():
+            self.home.start()
+            self.work()
 
     def fill_disk(self):
         with self.home.full_disk():
