@@ -10,13 +10,16 @@ from clai_tui.protocol import commands
 from clai_tui.protocol.hosts import AddHost, ListHosts
 
 
-def _launch(clai, name):
-    times = []
+def _launch(clai, hosts):
+    times, cpu = [], []
     for _ in range(7):
-        with clai.ui() as (_, started):
-            clai.see(name)
+        before = cpu_seconds(clai.runtime)
+        with clai.ui() as (ui, started):
+            clai.see("bench0000")
             times.append(time.monotonic() - started)
-    return median(times)
+            cpu.append(cpu_seconds(ui, clai.runtime) - before)
+    yield f"Launch to the local cards, {hosts}", median(times), "s", 0.5
+    yield f"CPU until then, {hosts}", median(cpu), "s", None
 
 
 def hosts(count=10, workspaces=100):
@@ -27,8 +30,8 @@ def hosts(count=10, workspaces=100):
         clai.env["PATH"] = f"{ssh.parent}:{clai.env['PATH']}"
         clai.clai("start")
         settle(runtime := clai.runtime)
-        alone, memory = _launch(clai, "bench0000"), megabytes(runtime)
-        yield "Launch to the local cards, no hosts", alone, "s", 0.5
+        yield from _launch(clai, "no hosts")
+        memory = megabytes(runtime)
 
         cases, boxes = [], [stack.enter_context(rig()) for _ in range(count)]
         for number, box in enumerate(boxes):
@@ -40,7 +43,7 @@ def hosts(count=10, workspaces=100):
             clai.client.call(AddHost(f"host{number}", f"host{number}"))
         settle(runtime, *(box.runtime for box in boxes))
         size = f"{count} hosts of {workspaces} workspaces"
-        yield f"Launch to the local cards, {size}", _launch(clai, "bench0000"), "s", 0.5
+        yield from _launch(clai, size)
         yield (
             f"The runtime's extra memory, {size}",
             runtime.memory_full_info().pss / 2**20 - memory,
@@ -56,7 +59,7 @@ def hosts(count=10, workspaces=100):
         clai.clai("start")
         until(lambda: len(clai.client.call(commands.ListWorkspaces())) > workspaces, "the last known cards")
         assert all(host.stale_since for host in clai.client.call(ListHosts()))
-        yield f"Launch to the local cards, {size}, all silent", _launch(clai, "bench0000"), "s", 0.5
+        yield from _launch(clai, f"{size}, all silent")
 
 
 SCENARIOS = {"hosts": hosts}

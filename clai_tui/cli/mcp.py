@@ -111,7 +111,7 @@ def attach(server: str, workspace: str, agent: str | None, as_json: bool) -> Non
     """Give a server to a workspace's agents, or to one."""
     client = connect()
     who = client.call(AttachMcpServer(server, workspace, agent))
-    info = server_info(client, server)
+    info = server_info(client.beside(workspace), server)
     attached = {"workspace": workspace, "agent": agent, "server": info}
     result(as_json, attached, f"Attached {server} to {who}: {reach(info, paths=True)}")
     if info.transport == "stdio" and not info.sandbox:

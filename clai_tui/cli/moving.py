@@ -27,7 +27,11 @@ _CHUNK = 1 << 16
 def fork(workspace: str, name: str, as_json: bool) -> None:
     """Copy a workspace's settings, files and memory, with schedules paused."""
     moved = _noted(connect().call(ForkWorkspace(workspace, name)))
-    result(as_json, moved, f"Forked {workspace} as {name}, with {count(moved.files, 'file')}: {moved.path}")
+    result(
+        as_json,
+        moved,
+        f"Forked {workspace} as {moved.workspace}, with {count(moved.files, 'file')}: {moved.path}",
+    )
 
 
 @click.command(epilog=examples("clai rename web shop"))
@@ -37,7 +41,7 @@ def fork(workspace: str, name: str, as_json: bool) -> None:
 def rename(workspace: str, name: str, as_json: bool) -> None:
     """Rename a workspace. Its history, schedules and spending follow."""
     moved = _noted(connect().call(RenameWorkspace(workspace, name)))
-    result(as_json, moved, f"Renamed {workspace} to {name}: {moved.path}")
+    result(as_json, moved, f"Renamed {workspace} to {moved.workspace}: {moved.path}")
 
 
 @click.command(epilog=examples("clai export web", "clai export web - | ssh ops@web1 clai import -"))
@@ -54,7 +58,7 @@ def export(workspace: str, file: str | None, secret_files: bool, as_json: bool) 
         raise click.UsageError("With -, stdout must be a pipe or a file, and cannot take --json.")
     client = connect()
     if file != "-":
-        path = os.path.abspath(file or f"{workspace}.clai.tar.gz")
+        path = os.path.abspath(file or f"{os.path.basename(workspace)}.clai.tar.gz")
         moved = _noted(client.call(ExportWorkspace(workspace, path, secret_files)))
         result(as_json, moved, f"Exported {_contents(moved)} to {path}")
         return

@@ -4,11 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 from clai_tui.cli.output import say
+from clai_tui.cli.progress import ClientWithProgress
 from clai_tui.client import launch
 from clai_tui.client.connection import Client
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.commands import Change, EditSettings, GetSettings, GetStatus, ListAgents, SettingsFile
 from clai_tui.protocol.errors import ClaiError, UsageError
+from clai_tui.protocol.hosts import ListHosts
 from clai_tui.protocol.runs import MAIN_AGENT
 
 CONFIG = SettingsFile("config")
@@ -21,7 +23,7 @@ _SWITCHES = {
 
 
 def connect() -> Client:
-    return launch.connect(Paths.from_environment(), say)
+    return ClientWithProgress(launch.connect(Paths.from_environment(), say).paths)
 
 
 def reconnect(paths: Paths) -> Client:
@@ -36,6 +38,13 @@ def edit_workspace(client: Client, workspace: str, *changes: Change) -> None:
 def mention_problems(client: Client) -> None:
     for problem in client.call(GetStatus()).problems:
         say(f"! {problem}", "yellow")
+
+
+def mention_stale_hosts(client: Client) -> None:
+    """After a list of all machines, which then lacks what these have done since."""
+    for host in client.call(ListHosts()):
+        if host.state != "connected":
+            say(f"! {host.name} is {host.state}, so its part may be missing or out of date.", "yellow")
 
 
 def mention_switches(client: Client, *keys: str) -> None:

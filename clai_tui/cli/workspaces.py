@@ -114,7 +114,10 @@ def ls(as_json: bool) -> None:
     rows = [
         (
             f"{card.name} {UNSANDBOXED}" if card.unsandboxed else card.name,
-            *(f"{card.state} (stale)" if card.stale_since else card.state, "yes" if card.needs_attention else ""),
+            *(
+                f"{card.state} (stale)" if card.stale_since else card.state,
+                "yes" if card.needs_attention else "",
+            ),
             *(relative(card.last_run_at), relative(card.next_run_at)),
             *(money(card.today), card.headline),
         )

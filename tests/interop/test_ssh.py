@@ -38,6 +38,7 @@ def box(home, model, tmp_path):
         port = free.getsockname()[1]
     (root / "known_hosts").write_text(f"box {new_key(root / 'host_key')}")
     (root / "authorized").write_text(new_key(root / "key"))
+    (root / "group").write_text("ops:x:1234:\n")
     (root / "passwd").write_text(f"ops:x:1234:1234::{box.user_home}:{shutil.which('bash')}\n")
     (box.user_home / ".bashrc").write_text(
         'printf "Welcome!\\n\\377 no newline"; echo "You have mail." >&2\n'
@@ -53,21 +54,10 @@ def box(home, model, tmp_path):
         "GlobalKnownHostsFile none\nRequestTTY force\nRemoteCommand tmux attach\n"
     )
     box.reach_by(f'exec {BIN}/ssh -F {root}/ssh_config "$@"')
-    as_ops = [
-        "--dev-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--unshare-user",
-        "--uid",
-        "1234",
-        "--gid",
-        "1234",
-        "--die-with-parent",
-    ]
-    sshd = [BIN / "sshd", "-D", "-f", root / "sshd_config", "-E", root / "sshd.log"]
-    command = [shutil.which("bwrap"), *as_ops, "--ro-bind", root / "passwd", "/etc/passwd", *sshd]
+    command = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--dev", "/dev", "--die-with-parent"]
+    command += ["--unshare-user", "--uid", "1234", "--gid", "1234"]
+    command += ["--ro-bind", root / "passwd", "/etc/passwd", "--ro-bind", root / "group", "/etc/group"]
+    command += [BIN / "sshd", "-D", "-f", root / "sshd_config", "-E", root / "sshd.log"]
     with subprocess.Popen(command, env={}) as server:
         try:
             until(lambda: listens(port) or server.poll() is not None, "sshd")

@@ -46,7 +46,7 @@ class Box(Home):
         variables = shlex.join(f"{name}={value}" for name, value in self.env.items())
         login = 'printf "Welcome!\\nand no newline"; echo "You have mail." >&2'
         self.reach_by(
-            f'for last; do :; done; {login}; cd {self.user_home}; exec env -i {variables} sh -c "$last"'
+            f'for last; do :; done; {login}; cd {self.user_home}; exec env -i {variables} sh -c "exec $last"'
         )
 
     def join(self):
@@ -64,7 +64,7 @@ class Box(Home):
         self.down.write_text("ssh: connect to host box port 22: No route to host\n")
         for link in self.links():
             link.kill()
-        until(lambda: self.info.state == "stale", "the host to go stale")
+        until(lambda: "No route" in (self.info.problem or ""), "the host to go stale")
 
     def mend(self):
         self.down.unlink()

@@ -39,5 +39,6 @@ def explain(name: str, host: HostSettings, code: int | None, stderr: str) -> Lin
         )
     if "No such command 'host'" in stderr:
         return NeedsPerson(f"Its clai is too old to be a host. Upgrade it there. {again}")
-    last = next((line for line in reversed(stderr.splitlines()) if line.strip()), "The connection closed")
+    said = stderr.splitlines() if code and code > 0 else []
+    last = next((line for line in reversed(said) if line.strip()), "The connection closed")
     return LinkLost(one_line(last.removeprefix("Error: "), 300).rstrip(".") + ".")

@@ -30,6 +30,9 @@ from clai_tui.runtime.signal import Signal
 R = TypeVar("R")
 _FIRST_RETRY, _SLOWEST_RETRY, _RETRY_FOR_A_PERSON = 0.25, 30, 600
 _SAVE_SECONDS = 60
+_SNAPSHOT_SECONDS = 30
+_LONGEST_SILENCE = 75
+"""A runtime tells its status at least every 30 seconds."""
 _LARGEST_FLEET = 32 << 20
 """After so many bytes of changes the copy is replaced, so that a host cannot make it grow for ever."""
 log = logging.getLogger(__name__)
@@ -71,7 +74,7 @@ class Host:
             name=self.name,
             ssh=self.settings.ssh,
             state="connected" if self._link else "connecting" if self.connecting else "stale",
-            version=self._version or (self.known.status and self.known.status.version),
+            version=self._version or (self.known.status.version if self.known.status else None),
             workspaces=len(self.known.cards),
             stale_since=None if self._link else self.known.at,
             problem=self.problem,
@@ -155,18 +158,24 @@ class Host:
     async def _mirror(self, link: Link) -> None:
         taken, saved_at = 0, -math.inf
         async with aclosing(self._batches(link, FollowFleet(), None)) as batches:
-            async for events, size in batches:
+            while taken <= _LARGEST_FLEET:
+                try:
+                    with anyio.fail_after(_LONGEST_SILENCE if taken else _SNAPSHOT_SECONDS):
+                        while not (batch := await anext(batches))[0]:
+                            pass
+                except TimeoutError:
+                    raise LinkLost("Its runtime does not answer.") from None
+                events, size = batch
                 if size > _LARGEST_FLEET:
                     raise NeedsPerson(f"Its Fleet is over {_LARGEST_FLEET >> 20} MB, too large to show here.")
+                if not taken and not isinstance(events[0], FleetSnapshot):
+                    raise LinkLost("It did not begin with its Fleet.")
+                taken += size
                 for event in events:
                     self._take(link, event)
-                if self._link and anyio.current_time() > saved_at + _SAVE_SECONDS:
+                if anyio.current_time() > saved_at + _SAVE_SECONDS:
                     saved_at = anyio.current_time()
                     self._save()
-                if (taken := taken + size) > _LARGEST_FLEET:
-                    self.known.cards.clear()
-                    self.known.inbox.clear()
-                    return
 
     def _take(self, link: Link, event: Event) -> None:
         self.known.fold(event)

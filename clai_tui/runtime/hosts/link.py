@@ -100,6 +100,7 @@ class Link:
             ) from None
         except _ENDED:
             raise await self._why_ended() from None
+        self._stderr = b""  # a login script's words explain nothing that happens later
         dialect, _, version = line.decode(errors="replace").partition(" ")
         self.version = one_line(version, 30)
         if dialect != str(bridge.DIALECT):

@@ -203,8 +203,10 @@ class Moves:
         if move.problem:
             going.move = replace(move, problem=None)
             self._save(going.move)
-        packed: Moved
-        packed, going.size = await source(transfers.PackTransfer(move.id, move.workspace, move.secret_files))
+        archive: tuple[Moved, int] = await source(
+            transfers.PackTransfer(move.id, move.workspace, move.secret_files)
+        )
+        packed, going.size = archive
         for going.copied in range(0, going.size, transfers.PART_BYTES):  # noqa: B020
             data = await source(transfers.ReadTransfer(move.id, going.copied))
             await target(transfers.WriteTransfer(move.id, going.copied, data))

@@ -41,6 +41,8 @@ _PATHS: dict[type, str] = {
     LibraryAgent: "file",
 }
 _TASK_RESULT = "task:"
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+_LONGEST_ON_A_CARD = 1000
 
 
 def names_in(command: commands.Call) -> list[str]:
@@ -74,6 +76,11 @@ def qualified(said: T, host: str) -> T:
     """Whatever a host says, it speaks only of its own workspaces and its own files."""
 
     def confine(value: Struct) -> Struct:
+        if isinstance(value, fleet.Card):
+            texts = {key: getattr(value, key)[:_LONGEST_ON_A_CARD] for key in ("name", "title", "headline")}
+            if value.name == f"{host}/{value.title}":  # it has no title of its own
+                texts["title"] = texts["name"]
+            value = replace(value, **texts, stale_since=None)
         if key := _PATHS.get(type(value)):
             return replace(
                 value, **{key: f"{host}:{posixpath.normpath('/' + getattr(value, key).lstrip('/'))}"}
@@ -82,6 +89,8 @@ def qualified(said: T, host: str) -> T:
             server = "".join(value.entries[:1])
             advice = f"Log in on {host} itself: clai mcp login {server}"
             return replace(value, entries=(f"{host}/{server}",), detail=f"{value.detail}\n{advice}".strip())
+        if isinstance(value, events.Alerted):
+            return replace(value, title=f"{host}/{value.title}")
         if isinstance(value, Problem):
             return replace(value, file=None)
         if isinstance(value, messages.Message) and value.origin.startswith(_TASK_RESULT):
@@ -120,6 +129,6 @@ def _mapped(
             return type(value)(_mapped(item, rename, finish, naming) for item in value)
         case dict() if naming:
             return {rename(key): item for key, item in value.items()}
-        case datetime(tzinfo=None) if finish:  # it could not be compared with ours
-            return value.replace(tzinfo=UTC)
+        case datetime() if finish:  # one that could not be compared with ours, or shown in our zone
+            return min(max(value.replace(tzinfo=value.tzinfo or UTC), _EARLIEST), _LATEST)
     return value

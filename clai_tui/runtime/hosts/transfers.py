@@ -54,7 +54,7 @@ class Transfers:
 
     async def unpack(self, command: transfers.UnpackTransfer) -> Moved:
         async with self._turn:
-            if self._has_arrived(command.transfer):
+            if self._marks(command.transfer):
                 return Moved(workspace=command.name, path=str(self._paths.workspaces / command.name))
             arrival = ImportWorkspace(str(self._present(command.transfer)), command.name)
             moved = await archives.import_(self._services, arrival, _mark(command.transfer))
@@ -64,12 +64,14 @@ class Transfers:
     async def abandon(self, command: transfers.AbandonTransfer) -> bool:
         async with self._turn:
             self._drop(command.transfer)
-            return not self._has_arrived(command.transfer)
+            return not self._marks(command.transfer)
 
     async def close(self, command: transfers.CloseTransfer) -> None:
         holds = self._hosts.holds
         async with self._turn:
             self._drop(command.transfer)
+            for mark in self._marks(command.transfer):
+                mark.unlink()
             for workspace in [name for name, held in holds.transfers.items() if held == command.transfer]:
                 if command.moved and os.path.lexists(self._paths.workspaces / workspace):
                     del holds.transfers[workspace]  # the record and the scheduler still hold it
@@ -79,9 +81,9 @@ class Transfers:
                         holds.transfers[workspace] = command.transfer
                 holds.release(workspace)
 
-    def _has_arrived(self, transfer: str) -> bool:
-        """By the mark that it came with, whatever it has been renamed to since."""
-        return any(self._paths.workspaces.glob(f"[!.]*/{SETTINGS_FOLDER}/{_mark(transfer)}"))
+    def _marks(self, transfer: str) -> list[Path]:
+        """One if it has arrived, whatever it has been renamed to since."""
+        return list(self._paths.workspaces.glob(f"[!.]*/{SETTINGS_FOLDER}/{_mark(transfer)}"))
 
     def _folder(self, transfer: str) -> Path:
         return self._paths.state / "transfers" / transfer

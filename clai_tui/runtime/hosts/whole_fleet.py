@@ -69,8 +69,11 @@ def _whole(here: FleetSnapshot, hosts: Hosts) -> FleetSnapshot:
 
 
 def _whole_status(status: Status, hosts: Hosts) -> Status:
+    only_a_screen = not status.workspaces  # such a machine needs no model of its own
     for name, host in hosts.known.items():
         if there := host.known.status:
+            if only_a_screen and not status.default_model:
+                status = replace(status, default_model=there.default_model, providers=there.providers)
             status = replace(
                 status,
                 workspaces=status.workspaces + there.workspaces,

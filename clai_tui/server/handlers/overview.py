@@ -83,7 +83,7 @@ def _of_the_runtime(context: Context) -> Iterator[Problem]:
     home = runtime.config.home()
     if not home.enabled and not runtime.config.home_errors:
         yield Problem(words="Nothing runs while config.toml has `enabled = false`.", section="general")
-    if home.enabled and not home.default_model:
+    if home.enabled and not home.default_model and (runtime.config.known or not home.hosts):
         yield Problem(words="There is no default model.", section="models" if home.providers else "providers")
 
 

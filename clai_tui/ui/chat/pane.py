@@ -25,6 +25,7 @@ from clai_tui.ui.chat.drafts import Drafts
 from clai_tui.ui.chat.sending import Target
 from clai_tui.ui.chat.status import ChatStatus, status_line
 from clai_tui.ui.chat.transcript import Transcript
+from clai_tui.ui.fleet.card import label
 from clai_tui.ui.inbox.panel import RequestPanel
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import line
@@ -129,7 +130,7 @@ class ChatPane(Vertical):
 
     def _label(self, request: Request | None) -> None:
         card, chosen = self._link.fleet.cards.get(self._workspace), self.drafts.unsent(self._workspace).model
-        title = line(card.title or card.name if card else "")
+        title = line(label(card) if card else "")
         if card and card.unsandboxed:
             title.append(" · unsandboxed", "error")
         if self.transcript.only_chat:

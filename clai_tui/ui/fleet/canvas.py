@@ -149,7 +149,7 @@ class Canvas(ScrollView):
                 lines = [draw_row(card, width, selected, clock)]
             else:
                 lines = draw_card(card, width, selected, clock, self.app.console)
-            for text in lines if card.stale_since else ():
+            for text in lines[selected:] if card.stale_since else ():  # the selection stays legible
                 text.stylize("muted")
             self._drawn[key] = version, [self._strip(text) for text in lines]
         return self._drawn[key][1]

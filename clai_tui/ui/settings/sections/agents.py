@@ -74,7 +74,7 @@ async def _edit_member(link: Link, workspace: str, name: str) -> None:
 
 
 async def _team(link: Link, workspace: str) -> list[Row]:
-    rows = []
+    rows, (host, slash, _) = [], workspace.rpartition("/")
     for agent in await link.call(ListAgents(workspace)):
         if (name := agent.name) == MAIN_AGENT:
             continue
@@ -82,7 +82,7 @@ async def _team(link: Link, workspace: str) -> list[Row]:
         remove = sending(link, library.RemoveTeammate(workspace, name), f"{name} left {workspace}.")
         verbs = [
             Verb("Edit its context and access here", partial(_edit_member, link, workspace, name), "edit"),
-            Verb("Edit it in the library", partial(_edit, link, name)),
+            Verb("Edit it in the library", partial(_edit, link, f"{host}{slash}{name}")),
             Verb("Disable" if agent.enabled else "Enable", partial(link.call, switch)),
             removing(link, name, "Its context and grants here go. It stays in the library.", remove),
         ]
