@@ -199,7 +199,7 @@ def _sync(command: notes.SyncMemory, as_json: bool) -> None:
     for each in synced:
         for path, cause in each.skipped.items():
             say(one_line(f"! {each.workspace}: {path} is left out: {cause}", 1000), "yellow")
-    if problem := client.beside(workspace).call(notes.GetIndexStatus()).problem:
+    if problem := client.beside(command.workspace).call(notes.GetIndexStatus()).problem:
         say(f"! Recall is by keywords alone: {problem}", "yellow")
 
 
