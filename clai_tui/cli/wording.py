@@ -1,26 +1,13 @@
 """Records as short plain text."""
 
-import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from clai_tui.protocol.call_words import arguments_of, subject_of
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import ToolCall, ToolResult
 from clai_tui.protocol.plain_text import count, exact, one_line
 from clai_tui.protocol.runs import Usage
-
-_MAIN_ARGUMENTS = (
-    "command",
-    "pattern",
-    "path",
-    "url",
-    "query",
-    "question",
-    "summary",
-    "host",
-    "name",
-    "task",
-)
 
 
 def clock(at: datetime | None) -> str:
@@ -49,15 +36,9 @@ def spending(usage: Usage) -> str:
 
 
 def describe_call(call: ToolCall) -> str:
-    try:
-        arguments = json.loads(call.arguments)
-    except (ValueError, RecursionError):
-        arguments = None
-    if not isinstance(arguments, dict):
-        return f"{call.name} {call.arguments}"
-    if call.name == "delegate":
-        return f"delegate to {arguments.get('agent')}: {arguments.get('task')}"
-    return f"{call.name} {next((arguments[key] for key in _MAIN_ARGUMENTS if key in arguments), '')}".rstrip()
+    if call.name == "delegate" and (agent := arguments_of(call).get("agent")):
+        return f"delegate to {agent}: {subject_of(call)}"
+    return f"{call.name} {subject_of(call)}".rstrip()
 
 
 def trouble(result: ToolResult) -> str:

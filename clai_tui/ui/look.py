@@ -73,6 +73,9 @@ MARKS = {
     "missed": Mark("–", "warning"),
 }
 
+DIFF_ROLES = {"+": "good", "-": "error", "@": "muted"}
+"""By the first character of a diff's line."""
+
 
 def state(name: str) -> Text:
     symbol, role = MARKS[name]

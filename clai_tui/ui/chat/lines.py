@@ -2,11 +2,10 @@
 
 import json
 from difflib import unified_diff
-from typing import Any
 
-import msgspec
 from rich.text import Text
 
+from clai_tui.protocol.call_words import arguments_of, subject_of
 from clai_tui.protocol.changes import Changes
 from clai_tui.protocol.messages import ToolCall, ToolResult
 from clai_tui.protocol.plain_text import count
@@ -14,7 +13,6 @@ from clai_tui.protocol.runs import Run
 from clai_tui.ui.look import MARKS, Mark, fit, line, outcome
 from clai_tui.ui.wording import origin, spend
 
-_SUBJECTS = ("command", "task", "pattern", "path", "url", "query", "question", "host", "summary", "name")
 _MOST_COMPARED_LINES = 400
 
 
@@ -61,8 +59,7 @@ def draw_call(
     width: int, call: ToolCall, result: ToolResult | None, pending: str, task: Run | None, expanded: bool
 ) -> Text:
     """`pending` is the call's state while it has no result."""
-    arguments = arguments_of(call)
-    subject = next((str(arguments[key]) for key in _SUBJECTS if key in arguments), "")
+    subject = subject_of(call)
     if task:
         subject = f"{task.agent}: {subject}"
     mark, note = _verdict(result, pending)
@@ -87,13 +84,6 @@ def _verdict(result: ToolResult | None, pending: str) -> tuple[Mark, str]:
 
 def _arrow(expanded: bool) -> str:
     return "▾" if expanded else "▸"
-
-
-def arguments_of(call: ToolCall) -> dict[str, Any]:
-    try:
-        return msgspec.json.decode(call.arguments, type=dict[str, Any])
-    except (msgspec.DecodeError, RecursionError):
-        return {"arguments": call.arguments}
 
 
 def patch_of(call: ToolCall) -> str | None:

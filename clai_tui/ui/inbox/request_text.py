@@ -11,6 +11,7 @@ from clai_tui.protocol.plain_text import exact
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.ui.filters import spell_out_symbols
 from clai_tui.ui.link import Link
+from clai_tui.ui.look import DIFF_ROLES
 
 WANTS = {
     "command": "wants to run",
@@ -25,7 +26,6 @@ WANTS = {
     "instructions": "has a change to confirm",
     "login": "needs a login",
 }
-_DIFF_ROLES = {"+": "good", "-": "error", "@": "muted"}
 _SCOPES = {"once": "", "always": " always", "domain": " always, for the parent domain,"}
 
 
@@ -48,7 +48,7 @@ class _Verbatim:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in spelled(self._text, self._link).split("\n"):
-            role = _DIFF_ROLES.get(line[:1], "") if self._diff else "bold"
+            role = DIFF_ROLES.get(line[:1], "") if self._diff else "bold"
             for index, part in enumerate(chop_cells(line, max(options.max_width - 2, 2)) or [""]):
                 yield Text.assemble(("↪ " if index else "┃ ", "warning"), (part, role), no_wrap=True)
 

@@ -106,7 +106,7 @@ async def _api(link: Link, _: str) -> list[Row]:
     rows = [Row("status", "TCP listener", marked(level, words), f"{exposed}{words}\nSocket: {status.socket}")]
     rows += await key_rows(link, "API", home_sheets.API)
     for token in await link.call(api.ListTokens()):
-        used = token.last_used_at and f"used {token.last_used_at.astimezone(link.clock.zone):%d %b %H:%M}"
+        used = token.last_used_at and f"used {link.clock.when(token.last_used_at)}"
         revoke = sending(link, api.RevokeToken(token.name), f"Revoked {token.name}.")
         verb = removing(link, token.label, "Whoever uses it is refused at once.", revoke, "Revoke")
         value = Text.assemble(token.scope, (f"  {used or 'never used'}", "muted"))

@@ -65,7 +65,7 @@ class _ProviderEditor(Editor):
         draft.take_keys_out()
         for name, value in draft.secrets.items():
             await self.link.call(commands.StoreSecret(name, value))
-        clean = {("env", name): value for name, value in draft.settings["env"].items()}
+        clean: dict[tuple[str, ...], str] = {("env", name): v for name, v in draft.settings["env"].items()}
         return [Change(c.path, clean.get(c.path, c.value), c.action) for c in changes]
 
     async def store(self, changes: Sequence[Change], values: Values) -> None:

@@ -26,8 +26,8 @@ async def _webhook(link: Link, workspace: str, name: str, rotate: bool = False) 
         lines += [passage("\nIts secret, shown only this once:", "muted"), passage(hook.secret, "bold")]
     lines.append(passage(f"\nLatest deliveries: {'' if hook.deliveries else 'none yet'}", "muted"))
     for delivery in hook.deliveries:
-        at = delivery.at.astimezone(link.clock.zone)
-        lines.append(passage(f"{at:%d %b %H:%M}  {delivery.event or delivery.id}  {delivery.run or 'waits'}"))
+        at = link.clock.when(delivery.at)
+        lines.append(passage(f"{at}  {delivery.event or delivery.id}  {delivery.run or 'waits'}"))
     copied = "\n".join(filter(None, (hook.url or hook.path, hook.secret)))
     await report(link, f"Webhook of {name}", Text("\n").join(lines), copied)
 
