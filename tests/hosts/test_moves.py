@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from clai_tui.protocol import commands, hosts
 from clai_tui.protocol.errors import Conflict, Unavailable
 from tests.support.home import until
-from tests.support.hosts import SCHEDULED, interrupt_move, is_live, move_through_a_cut
+from tests.support.hosts import SCHEDULED, Box, interrupt_move, is_live, move_through_a_cut, script
 
 
 def test_a_workspace_moves_there_and_back(home, box):
@@ -57,3 +58,23 @@ def test_a_move_is_turned_back_only_if_it_has_not_arrived(home, box):
     box.mend()
     until(lambda: not home.call(hosts.ListMoves()))
     assert not home.card("late") and box.card("late") and not box.card("early")
+
+
+def test_a_workspace_of_many_parts_moves_between_two_hosts(home, box, tmp_path):
+    """The second has its clai where only its login profile leads."""
+    other = Box(tmp_path / "other", home.model, home)
+    other.program.parent.rename(other.user_home / "tools")
+    (other.user_home / ".profile").write_text('echo "Hello"; PATH=$PATH:$HOME/tools\n')
+    other.ssh = other.root / "ssh"
+    other.reach_by_stand_in()
+    script(box.ssh, f'case "$*" in *" -- other "*) exec {other.ssh} "$@";; esac\n{box.ssh.read_text()}')
+    data = os.urandom(2_500_000)
+    (box.workspace("site") / "data").write_bytes(data)
+    box.join(), other.start()
+    try:
+        home.call(hosts.AddHost("other", "other"))
+        assert home.call(hosts.MoveWorkspace("box/site", "other")).workspace == "other/site"
+        assert [card.name for card in home.call(commands.ListWorkspaces())] == ["other/site"]
+        assert (other.paths.workspaces / "site/data").read_bytes() == data
+    finally:
+        home.kill(), other.kill()

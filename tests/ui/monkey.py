@@ -52,7 +52,7 @@ def kept_at_home(client):
 
 class Monkey:
     def __init__(self, ui, home, seed):
-        self._app, self._pilot, self._home = ui.app, ui.pilot, home
+        self._ui, self._app, self._home = ui, ui.app, home
         self._chance = random.Random(seed)
         self.trail = []
 
@@ -65,7 +65,12 @@ class Monkey:
             self.trail.append((type(self._app.screen).__name__, await act()))
             if self._chance.random() < 0.6:  # or else the next comes before this one is handled
                 await asyncio.sleep(self._chance.choice((0.01, 0.05)))
-                await asyncio.wait_for(self._app.key_order.settled(), 30)
+                await self._settle()
+
+    async def _settle(self):
+        settled = asyncio.create_task(self._app.key_order.settled())
+        await self._ui.until(lambda: settled.done() or self._app._exception, "the keys to be handled")
+        settled.cancel()
 
     def _press(self, key):
         self._app.post_message(events.Key(key, key if len(key) == 1 else None))
@@ -100,7 +105,7 @@ class Monkey:
 
     async def _go(self):
         link = self._app.link
-        await self._app.key_order.settled()
+        await self._settle()
         link.go("fleet")
         if self._chance.random() < 0.4:
             link.go(
@@ -111,7 +116,7 @@ class Monkey:
         return "go", place
 
     async def _resize(self):
-        await self._pilot.resize_terminal(*(size := self._chance.choice(_SIZES)))
+        await self._ui.pilot.resize_terminal(*(size := self._chance.choice(_SIZES)))
         return size
 
     async def _restart(self):

@@ -8,6 +8,7 @@ from clai_tui.protocol.skills import ShowInstructions
 from clai_tui.protocol.webhooks import OpenWebhook
 from clai_tui.ui.chat.keeping import Keeper
 from clai_tui.ui.inbox import panel
+from tests.runtime.skills.test_git_sources import served  # noqa: F401
 from tests.support.agent import Puppet
 from tests.support.issuer import Issuer
 from tests.support.model import call
@@ -159,6 +160,25 @@ async def test_a_server_is_installed_its_log_read_and_taken_away(home):
             await form(ui)
             await ui.press("enter", *str(home.user_home), "enter")
             await ui.until(lambda: "filesystem" in config(home)["mcp"])
+
+
+async def test_skills_come_from_a_git_repository(home, served):  # noqa: F811
+    async with settings(home) as ui:
+        await go(ui, "skills")
+        await form(ui, "a")
+        await put(ui, "name", "ops")
+        await put(ui, "git", f"{served[1]}/smart/ops")
+        await back(ui, "ctrl+s")
+        await ui.sees("1 skill", "deploy")
+
+
+async def test_keys_typed_ahead_reach_the_workspace_just_selected(home):
+    home.workspace("a")
+    async with settings(home, size=(120, 40)) as ui:
+        await ui.sees("Message the agent")
+        await ui.press("down", "enter", *"hi", "enter")
+        await ui.until(lambda: home.call(commands.ListRuns()))
+    assert [run.workspace for run in home.call(commands.ListRuns())] == ["work"]
 
 
 async def test_what_was_typed_follows_a_rename_and_goes_with_its_workspace(home):
