@@ -23,8 +23,8 @@ def leaves(group=clai, path=()):
 def test_every_command_has_help_and_takes_json():
     helps = {path: CliRunner().invoke(clai, [*path, "--help"], catch_exceptions=False) for path in leaves()}
     assert {shown.exit_code for shown in helps.values()} == {0}
-    print_no_data = {("serve",), ("demo",), ("mcp", "serve"), ("terminal",)}
-    assert {path for path, shown in helps.items() if "--json" not in shown.output} == print_no_data
+    print_no_data = {"serve", "demo", "mcp serve", "terminal", "host bridge", "completion", "man"}
+    assert {" ".join(path) for path, shown in helps.items() if "--json" not in shown.output} == print_no_data
 
 
 @pytest.mark.parametrize(
