@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.rig import Failed
+from benchmarks.rig import Detail, Failed
 from clai_tui.protocol.errors import ClaiError
 
 MODULES = [
@@ -18,7 +18,8 @@ SCENARIOS = {name: run for module in MODULES for name, run in getattr(module, "S
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(SCENARIOS)))
-def main(names):
+@click.option("--all", "details", is_flag=True, help="Print the rows that a summary stands for, too.")
+def main(names, details):
     if platform.system() != "Linux":
         raise click.UsageError("The benchmarks read Linux's process accounting.")
     machine = f"{os.cpu_count()} cores ({platform.machine()}), load {os.getloadavg()[0]:.1f}"
@@ -27,7 +28,8 @@ def main(names):
     failures = []
     for name in names or SCENARIOS:
         try:
-            for what, value, unit, target in SCENARIOS[name]():
+            rows = (row for row in SCENARIOS[name]() if details or not isinstance(row, Detail))
+            for what, value, unit, target in rows:
                 goal = f"{target} {unit}{' (missed)' * (value > target)}" if target else ""
                 click.echo(f"| {what} | {value:.{2 if value < 20 else 0}f} {unit} | {goal} |")
         except (Failed, ClaiError) as error:

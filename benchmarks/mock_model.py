@@ -1,10 +1,10 @@
-"""An instant model in the OpenAI and Anthropic formats. Run as a program, it prints its port and serves.
+"""An instant model in all three API formats. Run as a program, it prints its port and serves.
 
 The last directive in a request picks the reply:
 
     MOCK:text:CHUNKS:PER_SECOND:TAG   Markdown that ends in ZZEND and the tag; 0 a second is flat out
     MOCK:code:..., MOCK:table:...     the same, as one block of code or one table
-    MOCK:steps:COUNT:0:TAG            that many `bash` calls, one a reply (OpenAI format only)
+    MOCK:steps:COUNT:0:TAG            that many `bash` calls, one a reply
 
 `GET /log?tag=TAG` lists when each request arrived and its reply ended.
 """
@@ -21,6 +21,8 @@ from functools import cache
 from aiohttp import web
 
 DIRECTIVE = re.compile(rb"MOCK:(text|code|table|steps):(\d+):(\d+):(\w+)")
+BASH = ("bash", "command")
+"""A tool's name, and its argument's."""
 WORDS = "the disk queue node alert retry cache shard error latency pod log host rate spike was on in"
 
 
@@ -66,31 +68,83 @@ def openai_frame(delta, finish=None, **extra):
     return f"data: {json.dumps({**chunk, 'choices': choices, **extra})}\n\n".encode()
 
 
-def openai_reply(chunks, command):
+def openai_reply(chunks, command, tool=BASH):
     yield openai_frame({"role": "assistant", "content": ""})
     for chunk in chunks:
-        yield openai_frame({"content": chunk})
+        yield _openai_text(chunk)
     if command:
-        function = {"name": "bash", "arguments": json.dumps({"command": command})}
-        yield openai_frame({"tool_calls": [{"index": 0, "id": f"c{time.time_ns()}", "function": function}]})
+        function = {"name": tool[0], "arguments": json.dumps({tool[1]: command})}
+        call = {"index": 0, "id": f"c{time.time_ns()}", "type": "function", "function": function}
+        yield openai_frame({"tool_calls": [call]})
     usage = {"prompt_tokens": 2000, "completion_tokens": 20}
     yield openai_frame({}, "tool_calls" if command else "stop", usage=usage) + b"data: [DONE]\n\n"
 
 
-def anthropic_frame(kind, **fields):
+def typed_frame(kind, **fields):
     return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
 
 
-def anthropic_reply(chunks, command):
+def anthropic_reply(chunks, command, tool=BASH):
     usage = {"input_tokens": 2000, "output_tokens": 20}
-    message = {"id": "msg_1", "role": "assistant", "model": "mock", "content": [], "usage": usage}
-    yield anthropic_frame("message_start", message=message)
-    yield anthropic_frame("content_block_start", index=0, content_block={"type": "text", "text": ""})
-    for chunk in chunks:
-        yield anthropic_frame("content_block_delta", index=0, delta={"type": "text_delta", "text": chunk})
-    yield anthropic_frame("content_block_stop", index=0)
-    yield anthropic_frame("message_delta", delta={"stop_reason": "end_turn"}, usage=usage)
-    yield anthropic_frame("message_stop")
+    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": "mock", "content": []}
+    yield typed_frame("message_start", message={**message, "usage": usage})
+    if command:
+        block = {"type": "tool_use", "id": f"c{time.time_ns()}", "name": tool[0], "input": {}}
+        yield typed_frame("content_block_start", index=0, content_block=block)
+        delta = {"type": "input_json_delta", "partial_json": json.dumps({tool[1]: command})}
+        yield typed_frame("content_block_delta", index=0, delta=delta)
+    else:
+        yield typed_frame("content_block_start", index=0, content_block={"type": "text", "text": ""})
+        yield from map(_anthropic_text, chunks)
+    yield typed_frame("content_block_stop", index=0)
+    ending = {"stop_reason": "tool_use" if command else "end_turn"}
+    yield typed_frame("message_delta", delta=ending, usage=usage) + typed_frame("message_stop")
+
+
+def responses_reply(chunks, command, tool=BASH):
+    response = {"id": "resp_1", "object": "response", "created_at": 1, "model": "mock"}
+    yield typed_frame("response.created", response={**response, "status": "in_progress", "output": []})
+    if command:
+        key, arguments = f"c{time.time_ns()}", json.dumps({tool[1]: command})
+        item = {"type": "function_call", "id": f"fc_{key}", "call_id": key, "name": tool[0], "arguments": ""}
+        yield typed_frame("response.output_item.added", output_index=0, item=item)
+        place = {"item_id": item["id"], "output_index": 0}
+        yield typed_frame("response.function_call_arguments.delta", **place, delta=arguments)
+        item |= {"arguments": arguments}
+    else:
+        item = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}
+        yield typed_frame("response.output_item.added", output_index=0, item=item)
+        yield from map(_responses_text, chunks)
+        item |= {"content": [{"type": "output_text", "text": "".join(chunks), "annotations": []}]}
+    item |= {"status": "completed"}
+    yield typed_frame("response.output_item.done", output_index=0, item=item)
+    usage = {"input_tokens": 2000, "output_tokens": 20, "total_tokens": 2020}
+    response |= {"status": "completed", "output": [item], "usage": usage}
+    yield typed_frame("response.completed", response=response)
+
+
+# Cached, to leave the cores to the runtime when hundreds of replies stream at once.
+@cache
+def _openai_text(chunk):
+    return openai_frame({"content": chunk})
+
+
+@cache
+def _anthropic_text(chunk):
+    return typed_frame("content_block_delta", index=0, delta={"type": "text_delta", "text": chunk})
+
+
+@cache
+def _responses_text(chunk):
+    place = {"item_id": "msg_1", "output_index": 0, "content_index": 0}
+    return typed_frame("response.output_text.delta", **place, delta=chunk)
+
+
+REPLIES = {
+    "/v1/chat/completions": openai_reply,
+    "/v1/messages": anthropic_reply,
+    "/v1/responses": responses_reply,
+}
 
 
 class MockModel:
@@ -110,14 +164,15 @@ class MockModel:
             chunks = one_block(kind, int(size)) + chunks
         elif len(self.log[tag]) <= int(size):
             chunks, command = [], f"echo step $((1 + {len(self.log[tag])}))"
-        frames = (anthropic_reply if request.path.endswith("messages") else openai_reply)(chunks, command)
+        frames = REPLIES[request.path](chunks, command)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         for index, frame in enumerate(frames):
             if int(rate):
                 await asyncio.sleep(received + min(index, len(chunks)) / int(rate) - time.time())
-            entry["finished"] = time.time()
+            written = time.time()
             await response.write(frame)
+        entry["finished"] = written
         return response
 
     async def requests(self, request):
@@ -127,8 +182,7 @@ class MockModel:
 def main():
     model = MockModel()
     app = web.Application(client_max_size=64 << 20)
-    app.router.add_post("/v1/chat/completions", model.complete)
-    app.router.add_post("/v1/messages", model.complete)
+    app.add_routes([web.post(path, model.complete) for path in REPLIES])
     app.router.add_get("/log", model.requests)
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     print(listener.getsockname()[1], flush=True)

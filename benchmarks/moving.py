@@ -4,7 +4,7 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.operating import _fill
+from benchmarks.homes import write_history
 from benchmarks.rig import rig
 from clai_tui.protocol import commands
 
@@ -15,9 +15,9 @@ def moving(files=10_000, runs=10_000):
         for number in range(files):
             (folder := clai.paths.workspaces / name / str(number // 100)).mkdir(exist_ok=True)
             (folder / f"{number}.txt").write_text(os.urandom(5000).hex())
-        _fill(clai.paths, [name], runs)
+        write_history(clai.paths, [name, name], runs)
         clai.clai("start")
-        size = f"{files:,} files of 10 kB, {runs:,} runs"
+        size = f"{files:,} files of 10 kB, {runs:,} runs of 10 messages"
         for command in (
             ("fork", name, "copy"),
             ("export", name, "a.tgz"),

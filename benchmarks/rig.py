@@ -1,5 +1,6 @@
 """A throwaway clai with its mock model and terminal, and readings of its processes."""
 
+import fcntl
 import json
 import resource
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,10 +22,15 @@ from clai_tui.protocol.errors import Unavailable
 
 CLAI = str(Path(sys.executable).with_name("clai"))
 PATIENCE = 120
+FORMATS = {"openai": "Chat Completions", "openai-responses": "Responses", "anthropic": "Anthropic"}
 
 
 class Failed(Exception):
     """clai did not do the work, so there is no figure."""
+
+
+class Detail(tuple):
+    """A row that only `--all` prints."""
 
 
 def until(check, what, every=0.01):
@@ -76,10 +83,10 @@ class Rig:
         self.env = {"HOME": str(root), "CLAI_HOME": str(self.paths.config), "MOCK_KEY": "dummy"}
         self.env |= {"CLAI_NO_DEFAULT_SKILLS": "1", "HF_HUB_OFFLINE": "1"}
         self.env |= {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TZ": "UTC"}
-        url = f"http://127.0.0.1:{model_port}" + ("/v1" if kind == "openai" else "")
+        url = f"http://127.0.0.1:{model_port}" + ("" if kind == "anthropic" else "/v1")
         self.paths.config_file.write_text(
             f'default_model = "mock:mock"\n[providers.mock]\nkind = "{kind}"\nbase_url = "{url}"\n'
-            'api_key_env = "MOCK_KEY"\nmax_concurrent = 256\n'
+            'api_key_env = "MOCK_KEY"\nmax_concurrent = 512\n'
         )
 
     def workspaces(self, count, toml=""):
@@ -151,12 +158,15 @@ class Rig:
         self.tmux("kill-server")
         with suppress(Unavailable):
             self.runtime.kill()
+            with open(self.paths.lock) as lock:  # the home may be used again
+                fcntl.flock(lock, fcntl.LOCK_EX)
 
 
 @contextmanager
-def rig(kind="openai"):
+def rig(kind="openai", root=None):
     with ExitStack() as stack:
-        root = Path(stack.enter_context(TemporaryDirectory(prefix="clai-bench", ignore_cleanup_errors=True)))
+        temporary = partial(TemporaryDirectory, prefix="clai-bench", ignore_cleanup_errors=True)
+        root = root or Path(stack.enter_context(temporary()))
         program = Path(__file__).with_name("mock_model.py")
         model = stack.enter_context(subprocess.Popen([sys.executable, program], stdout=subprocess.PIPE))
         stack.callback(model.kill)

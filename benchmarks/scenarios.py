@@ -5,11 +5,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
-from benchmarks.operating import approvals, reads
-from benchmarks.rig import Failed, cpu_seconds, directive, megabytes, rig, settle, until
+from benchmarks.rig import FORMATS, Failed, cpu_seconds, directive, megabytes, rig, settle, until
+from benchmarks.streams import finish
 from clai_tui.protocol import commands
-
-FORMATS = {"openai": "OpenAI", "anthropic": "Anthropic"}
 
 
 def launch():
@@ -76,49 +74,6 @@ def steps(count=500):
         yield "Sandboxed step, in a workspace of 2,000 folders", median(_step_gaps(clai, 50)), "ms", None
 
 
-def _finish(clai, runtime, count, tag):
-    """Wait for this many runs to end well; returns them and the runtime's peak memory."""
-    peak = 0
-
-    def ended():
-        nonlocal peak
-        peak = max(peak, megabytes(runtime))
-        return sum("finished" in entry for entry in clai.requests(tag)) >= count
-
-    def all_runs():
-        runs = [run for run in clai.client.call(commands.ListRuns(limit=count)) if run.finished]
-        return len(runs) == count and runs
-
-    until(ended, "the model's requests", every=0.25)
-    # Ask the runtime seldom, since its CPU time is being counted.
-    until(
-        lambda: ended() and time.time() - max(e["finished"] for e in clai.requests(tag)) > 0.3, "quiet", 0.25
-    )
-    runs = until(all_runs, "the runs to end", every=0.25)
-    if bad := [run for run in runs if f"ZZEND{tag}" not in run.output]:
-        raise Failed(f"{len(bad)} runs are incomplete; one ended {bad[0].status}: {bad[0].error}")
-    return runs, peak
-
-
-def streams(count=50):
-    with rig() as clai:
-        names = clai.workspaces(count)
-        runtime = clai.warm_up()
-        tag, prompt = directive("text", 500, 50)
-        cpu, started = cpu_seconds(runtime), time.time()
-        for name in names:
-            clai.client.call(commands.StartRun(prompt, name))
-        runs, peak = _finish(clai, runtime, count, tag)
-        yield (
-            f"{count} streams of 10 s: wall",
-            max(r.finished_at for r in runs).timestamp() - started,
-            "s",
-            10.5,
-        )
-        yield f"{count} streams of 10 s: CPU", cpu_seconds(runtime) - cpu, "s", 2.1
-        yield f"{count} streams of 10 s: peak memory", peak, "MB", 114
-
-
 def idle():
     for kind, title in FORMATS.items():
         with rig(kind) as clai:
@@ -149,7 +104,7 @@ def schedules(count=200):
         until(lambda: len(clai.client.call(commands.ListSchedules())) == count, "the schedules", every=0.25)
         if datetime.now(UTC) > due:
             raise Failed("the schedules were loaded after they were due")
-        runs, _ = _finish(clai, runtime, count, tag)
+        runs, _ = finish(clai, runtime, count, tag)
         if len(requests := clai.requests(tag)) != count:
             raise Failed(f"{count} schedules made {len(requests)} requests")
         asked = max(entry["received"] for entry in requests)
@@ -164,6 +119,22 @@ def schedules(count=200):
         )
 
 
+def approvals(count=9):
+    with rig() as clai:
+        clai.warm_up()
+        (name,) = clai.workspaces(1, '[agent]\nask = ["echo"]')
+        tag, prompt = directive("steps", count)
+        clai.client.call(commands.StartRun(prompt, name))
+        delays = []
+        for step in range(1, count + 1):
+            (request,) = until(lambda: clai.client.call(commands.ListRequests()), "a request")
+            typed = time.time()
+            clai.clai("approve", request.id)
+            asked = until(lambda step=step: clai.requests(tag)[step:], "the next request")
+            delays.append(asked[0]["received"] - typed)
+        yield "From `clai approve` until the model has the result", median(delays), "s", None
+
+
 SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
@@ -171,11 +142,9 @@ SCENARIOS = {
         run,
         chunks,
         steps,
-        streams,
         idle,
         workspaces,
         schedules,
-        reads,
         approvals,
     )
 }
