@@ -1,8 +1,5 @@
-from pathlib import Path
-
 import pytest
 from msgspec.structs import replace
-from pytest_textual_snapshot import SVGImageExtension
 
 from clai_tui.protocol import artifacts, changes, chats, fleet
 from clai_tui.protocol.messages import Recollection, Summary, ToolResult
@@ -12,7 +9,6 @@ from tests.ui.driver import wear
 from tests.ui.still_fleet import NOW, call, message, minutes, run
 from tests.ui.test_snapshots import LARGE, MEDIUM, SMALL, play
 
-PICTURES = Path(__file__).parents[2] / "snapshots" / "test_chat_snapshots"
 TITLE = "Raise the checkout timeout"
 CHATS = [
     chats.Chat(
@@ -95,9 +91,7 @@ SCENES = {
 
 
 @pytest.fixture(autouse=True)
-def _pictures_live_at_the_top(monkeypatch):
-    monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, test_location: str(PICTURES)))
-    monkeypatch.delenv("NO_COLOR", raising=False)
+def _a_busy_chat(monkeypatch):
     monkeypatch.setattr(still, "REPLIES", still.REPLIES | REPLIES)
 
 

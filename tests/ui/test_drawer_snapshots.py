@@ -1,13 +1,12 @@
 """`pytest tests/ui/test_drawer_snapshots.py --snapshot-update` redraws the pictures in snapshots/."""
 
 import pytest
-from pytest_textual_snapshot import SVGImageExtension
 
 from clai_tui.protocol import artifacts, changes, memory, tasks
 from clai_tui.protocol.fleet import FileEntry
 from tests.ui.driver import Driver, wear
 from tests.ui.still_fleet import NOW, REPLIES, REPLY, minutes, still_app
-from tests.ui.test_snapshots import LARGE, MEDIUM, PICTURES, SMALL, play
+from tests.ui.test_snapshots import LARGE, MEDIUM, SMALL, play
 
 CODE = '''import csv
 
@@ -103,10 +102,7 @@ SCENES = {
 
 
 @pytest.fixture(autouse=True)
-def _same_everywhere(monkeypatch):
-    folder = str(PICTURES.with_name("test_drawer_snapshots"))
-    monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, test_location: folder))
-    monkeypatch.delenv("NO_COLOR", raising=False)
+def _over_ssh(monkeypatch):
     monkeypatch.setenv("SSH_CONNECTION", "192.0.2.1 50000 192.0.2.7 22")
     monkeypatch.setenv("LOGNAME", "ops")
 

@@ -1,10 +1,7 @@
 """`pytest tests/ui/test_fleet_snapshots.py --snapshot-update` redraws the pictures in snapshots/."""
 
-from pathlib import Path
-
 import pytest
 from msgspec.structs import replace
-from pytest_textual_snapshot import SVGImageExtension
 
 from clai_tui.protocol import overview
 from clai_tui.protocol.runs import Usage
@@ -12,7 +9,6 @@ from tests.ui.driver import wear
 from tests.ui.still_fleet import CARDS, REPLIES, SUMMARY, card, minutes, still_app
 from tests.ui.test_snapshots import LARGE, MEDIUM, SMALL, play
 
-PICTURES = Path(__file__).parents[2] / "snapshots" / "test_fleet_snapshots"
 MISTAKE = '/srv/mail/.clai/workspace.toml:4: unknown key "shel" in [agent]; did you mean "shell"?'
 EVERY_STATE = [
     *CARDS,
@@ -68,8 +64,6 @@ SCENES = {
 
 @pytest.fixture(autouse=True)
 def _a_fleet_that_was_left_alone(monkeypatch):
-    monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, test_location: str(PICTURES)))
-    monkeypatch.delenv("NO_COLOR", raising=False)
     for command, reply in BRIEFINGS.items():
         monkeypatch.setitem(REPLIES, command, reply)
 

@@ -1,11 +1,10 @@
 """Pictures of the inbox and the other pages. `--snapshot-update` redraws them."""
 
 import pytest
-from pytest_textual_snapshot import SVGImageExtension
 
 from tests.ui.driver import wear
 from tests.ui.still_pages import still_pages
-from tests.ui.test_snapshots import LARGE, MEDIUM, PICTURES, SMALL, play
+from tests.ui.test_snapshots import LARGE, MEDIUM, SMALL, play
 
 LIGHT, ASCII = {"theme": "light"}, {"ascii": True}
 SCENES = {
@@ -31,13 +30,6 @@ EMPTY = {
     "usage": ("3", "No model was called"),
     "pipelines": ("4", "No pipeline has run"),
 }
-
-
-@pytest.fixture(autouse=True)
-def _pictures_live_at_the_top(monkeypatch):
-    folder = str(PICTURES.with_name("test_pages_snapshots"))
-    monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, test_location: folder))
-    monkeypatch.delenv("NO_COLOR", raising=False)
 
 
 @pytest.mark.parametrize("scene", SCENES)

@@ -2,13 +2,11 @@
 
 import copy
 from datetime import UTC
-from pathlib import Path
 
 import pytest
-from pytest_textual_snapshot import SVGImageExtension
 
 from clai_tui.config.redaction import without_secrets
-from clai_tui.protocol import api, commands, fleet, library, mcp, mcp_setup, memory, skills
+from clai_tui.protocol import api, commands, fleet, hosts, library, mcp, mcp_setup, memory, skills
 from clai_tui.protocol.coding_clis import FindCodingClis
 from clai_tui.ui.app import ClaiApp
 from clai_tui.ui.settings import SECTIONS, WORKSPACE_SECTIONS, open_settings
@@ -16,7 +14,6 @@ from clai_tui.ui.wording import Clock
 from tests.ui.driver import Driver, wear
 from tests.ui.still_fleet import NOW, StillClient
 
-PICTURES = Path(__file__).parents[2] / "snapshots" / "test_settings_snapshots"
 SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (200, 60)
 LOCAL = "http://localhost:11434/v1"
 CONFIG = {
@@ -42,6 +39,11 @@ def server(name, transport, state, **fields):
     return mcp.McpServerInfo(
         name=name, transport=transport, state=state, target="", sandbox=True, network="host", **fields
     )
+
+
+def host(name, state, **fields):
+    fields = {"stale_since": None, "problem": None, **fields}
+    return hosts.HostInfo(name=name, ssh=f"ops@{name}", state=state, version="1", workspaces=3, **fields)
 
 
 LOG_WATCH = library.WorkspaceTemplate(
@@ -81,6 +83,10 @@ REPLIES = {
         server("tracker", "http", "needs_login"),
     ],
     mcp_setup.StartMcpLogin: "https://example.com/authorize?response_type=code&state=" + "x" * 200,
+    hosts.ListHosts: [
+        host("web1", "connected"),
+        host("nas", "stale", stale_since=NOW, problem="Connection timed out"),
+    ],
     memory.GetIndexStatus: memory.IndexStatus("ready", ""),
     api.GetApiStatus: api.ApiStatus(
         socket="clai.sock", url=None, beyond_loopback=False, problem=None, tokens=1
@@ -113,12 +119,6 @@ class SettingsClient(StillClient):
         if command.file.kind == "workspace":
             return copy.deepcopy(WORKSPACE)
         return copy.deepcopy(CONFIG) if command.as_written else without_secrets(CONFIG)
-
-
-@pytest.fixture(autouse=True)
-def _pictures_live_at_the_top(monkeypatch):
-    monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, test_location: str(PICTURES)))
-    monkeypatch.delenv("NO_COLOR", raising=False)
 
 
 def scene_app(scene):

@@ -1,11 +1,10 @@
 """The palette, the help and each look. `--snapshot-update` redraws the pictures in snapshots/."""
 
 import pytest
-from pytest_textual_snapshot import SVGImageExtension
 
 from tests.ui.driver import wear
 from tests.ui.still_fleet import still_app
-from tests.ui.test_snapshots import MEDIUM, PICTURES, SMALL, play
+from tests.ui.test_snapshots import MEDIUM, SMALL, play
 
 CHAT = ("", "Report: alert")
 SCENES = {
@@ -19,9 +18,6 @@ SCENES = {
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_screen(snap_compare, monkeypatch, scene):
-    pictures = str(PICTURES.with_name("test_shell_snapshots"))
-    monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, test_location: pictures))
-    monkeypatch.delenv("NO_COLOR", raising=False)
+def test_screen(snap_compare, scene):
     size, ui, steps = SCENES[scene]
     assert snap_compare(wear(still_app(), **ui), terminal_size=size, run_before=play(steps))

@@ -1,14 +1,10 @@
 """`pytest tests/ui/test_snapshots.py --snapshot-update` redraws the pictures in snapshots/."""
 
-from pathlib import Path
-
 import pytest
-from pytest_textual_snapshot import SVGImageExtension
 
 from tests.ui.driver import Driver
 from tests.ui.still_fleet import still_app
 
-PICTURES = Path(__file__).parents[2] / "snapshots" / "test_snapshots"
 SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (200, 60)
 
 # Each step is the keys to press, and what to wait for.
@@ -25,12 +21,6 @@ SCENES = {
     "schedule_form": (SMALL, [("s", "Add a schedule"), ("a enter 1 5 m", "Next: Tue")]),
     "help": (MEDIUM, [("?", "Card above")]),
 }
-
-
-@pytest.fixture(autouse=True)
-def _pictures_live_at_the_top(monkeypatch):
-    monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, test_location: str(PICTURES)))
-    monkeypatch.delenv("NO_COLOR", raising=False)
 
 
 def play(steps):

@@ -84,7 +84,8 @@ async def test_a_queued_message_is_edited_or_withdrawn(home, model):
         await ui.sees("┃ also this")
         (folder / "go").touch()
         await ui.sees("Done.")
-        assert "Queued" not in ui.text
+        await ui.loses("Queued")
+        await ui.until(lambda: len(model.prompts) == 2)
     assert [asked(prompt) for prompt in model.prompts] == ["go", "also this"]
 
 
