@@ -19,6 +19,8 @@ class ScheduleState(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     zone: str = ""
     handled: float = 0
     """Every slot up to this time has a record, under that `timing` and `zone`."""
+    stepped_from: float = 0
+    """What `handled` was before the clock stepped far back."""
     enabled: bool = True
     """As last seen in the file."""
     paused: bool = False

@@ -35,7 +35,7 @@ class Claims:
         times: list[float | None] = []
         for schedule in schedules:
             before = stored.pop(schedule.name, None)
-            state = self._advance(schedule, schedule.reconcile(before, now), now)
+            state = self._advance(schedule, self._reconciled(schedule, before, now), now)
             if state != before:
                 self._store.schedules.save(workspace.name, schedule.name, state)
             if not state.paused:
@@ -46,7 +46,8 @@ class Claims:
         return min((time for time in times if time is not None), default=None)
 
     def state_of(self, schedule: Schedule, now: float) -> ScheduleState:
-        return schedule.reconcile(self._store.schedules.find(schedule.workspace.name, schedule.name), now)
+        stored = self._store.schedules.find(schedule.workspace.name, schedule.name)
+        return self._reconciled(schedule, stored, now)
 
     def start(self, schedule: Schedule, state: ScheduleState, slot: float) -> tuple[ScheduleState, Run]:
         if state.run:
@@ -59,6 +60,17 @@ class Claims:
 
     def record(self, schedule: Schedule, slot: float, status: RunStatus, reason: str, count: int = 1) -> Run:
         return self._supervisor.record(_job(schedule, slot), status, reason, count)
+
+    def _reconciled(self, schedule: Schedule, stored: ScheduleState | None, now: float) -> ScheduleState:
+        """One that has no state may have a history, as after an import. A single time is not run again."""
+        state = schedule.reconcile(stored, now)
+        runs = [] if stored else self._store.runs.newest(schedule.workspace.name, schedule.name, False, 50)
+        if last := next((run for run in runs if run.started_at and run.finished), None):
+            state = replace(state, last_run_at=last.finished_at, last_outcome=last.outcome)
+        if isinstance(schedule.settings.timing, Once):
+            slots = (min(run.slot.timestamp(), now) for run in runs if run.slot)
+            state = replace(state, handled=max([state.handled, *slots]))
+        return state
 
     def _advance(self, schedule: Schedule, state: ScheduleState, now: float) -> ScheduleState:
         if schedule.is_paused(state):

@@ -57,11 +57,13 @@ class Schedule:
         timing, zone = self.settings.timing, self.workspace.zone.key
         if (identity := timing.identity if timing else "") != state.timing:
             handled = 0 if isinstance(timing, Once) else now
-            state = replace(state, timing=identity, timed_at=now, handled=handled)
+            state = replace(state, timing=identity, timed_at=now, handled=handled, stepped_from=0)
         elif zone != state.zone and not isinstance(timing, Interval):
             state = replace(state, handled=max(now, state.handled))
         if state.handled > now + _CLOCK_CORRECTION and not isinstance(timing, Once):
-            state = replace(state, handled=now)
+            state = replace(state, handled=now, stepped_from=state.handled)
+        elif state.handled + _CLOCK_CORRECTION < state.stepped_from <= now:  # it was right the first time
+            state = replace(state, handled=state.stepped_from, stepped_from=0)
         if self.settings.enabled and not state.enabled:
             state = resumed(state)
         return replace(state, zone=zone, enabled=self.settings.enabled)

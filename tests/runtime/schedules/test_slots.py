@@ -104,6 +104,18 @@ async def test_correcting_a_clock_that_was_years_ahead_does_not_stall_schedules(
         assert clai.history() == [("ok", 1)]
 
 
+@pytest.mark.parametrize("when", ['every = "30m"', 'cron = "30 8 * * *"'])
+async def test_a_clock_that_was_reset_and_then_set_right_repeats_no_slot(home, clock, when):
+    home.workspace(toml=f'[schedules.job]\n{when}\nprompt = "work"')
+    async with serving(home, clock) as clai:
+        await clai.live(1800)
+        for years in (-50, 50):
+            clock.step(years * 365 * 86400)
+            await clai.live(1)
+        assert clai.history() == [("ok", 1)]
+        assert clai.info("job").next_run_at in (minutes(60), minutes(30 + 1440))
+
+
 @pytest.mark.parametrize(
     ("cron", "day", "slot"), [("30 1 * * *", (11, 7), (5, 30)), ("30 2 * * *", (3, 14), (7, 0))]
 )
