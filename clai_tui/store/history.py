@@ -9,10 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from clai_tui.config.models.pipelines import Step
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.inbox import AuditEntry, Request
 from clai_tui.protocol.messages import Message
 from clai_tui.protocol.runs import Run
+from clai_tui.store.pipelines import PipelineSteps
 from clai_tui.store.store import Store
 from clai_tui.store.table import new_id
 from clai_tui.store.tasks import TaskRecords
@@ -33,6 +35,8 @@ _QUERIES = {
     "untold": """SELECT CAST(json_quote(id) AS BLOB) FROM runs WHERE workspace = ? AND parent IS NOT NULL
         AND (id IN (SELECT task FROM task_results) OR finished_at IS NULL AND joined IS NULL
             AND json_extract(CAST(body AS TEXT), '$.background')) ORDER BY n""",
+    "steps": """SELECT CAST('[' || json_quote(id) || ',' || pipeline_steps.body || ']' AS BLOB)
+        FROM pipeline_steps CROSS JOIN runs ON id = pipeline_steps.run WHERE workspace = ?""",
     "chats": """SELECT
         CAST(json_array(id, title, titled_by, json(iif(id = chat, 'true', 'false'))) AS BLOB)
         FROM chats LEFT JOIN workspaces ON name = workspace WHERE workspace = ?""",
@@ -48,6 +52,8 @@ class Batch(Struct, frozen=True):
     unreviewed: tuple[str, ...] = ()
     untold: tuple[str, ...] = ()
     """Background tasks whose callers have not heard how they ended."""
+    steps: tuple[tuple[str, tuple[Step, ...]], ...] = ()
+    """Each pipeline's run, with the steps that it began with."""
     chats: tuple[tuple[str, str, str, bool], ...] = ()
     """Id, title, who gave the title, and whether it is the current chat."""
 
@@ -103,6 +109,8 @@ class Adoption:
             run_id = entry.run and self._stored(entry.run)
             store.audit.add(replace(entry, workspace=workspace, run=run_id, call=call))
         self._add_tasks(batch)
+        for run_id, steps in batch.steps:
+            PipelineSteps(store.db).save(self._stored(run_id), steps)
         for chat, title, titled_by, current in batch.chats:
             query = "UPDATE chats SET title = ?, titled_by = ? WHERE id = ? AND workspace = ?"
             if (

@@ -4,14 +4,17 @@ import os
 import subprocess
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
-from clai_tui.protocol import commands
+from clai_tui.protocol import commands, pipelines
 from clai_tui.protocol.errors import Conflict, UsageError
 from clai_tui.protocol.moving import ExportWorkspace, ForkWorkspace, ImportWorkspace, RenameWorkspace
 from tests.support.home import CLAI, until
 from tests.support.model import bash, call
+from tests.support.skills import commit, git
 
 SETTINGS = """[agent]
 read = ["/usr/share"]
@@ -120,6 +123,52 @@ def test_an_import_has_the_history_but_no_secret_and_no_right_until_confirmed(ho
     piped = subprocess.run([CLAI, "export", "twin", "-"], env=home.env, check=True, capture_output=True)
     with tarfile.open(fileobj=io.BytesIO(piped.stdout)) as tar:
         assert "files/memory/note.md" in tar.getnames()
+
+
+def copied(home, name):
+    home.call(ExportWorkspace("work", archive := str(home.root / "a.tgz")))
+    return home.call(ImportWorkspace(archive, name))
+
+
+def test_a_single_time_that_has_run_does_not_run_again_after_an_import(home):
+    due = datetime.now(UTC).replace(microsecond=0).isoformat()
+    home.workspace(toml=f'[schedules.once]\nat = {due}\nprompt = "Pay."')
+    home.wait(until(partial(home.start().call, commands.ListRuns("work")))[0])
+    copied(home, "far")
+    home.decide(home.request())
+    (arrived,) = until(lambda: [s for s in home.call(commands.ListSchedules("far")) if s.last_outcome])
+    assert (arrived.last_outcome, arrived.next_run_at) == ("ok", None)
+    assert len(home.call(commands.ListRuns("far"))) == 1
+
+
+def test_a_pipelines_run_arrives_with_its_steps(home):
+    home.configure(tables='[[pipelines.chain]]\nname = "draft"\n[[pipelines.chain]]\nprompt = "Check {prev}"')
+    home.workspace()
+    home.model.reply("drafted", "checked")
+    home.start().wait(home.call(pipelines.StartPipeline("chain", "go", "work")))
+    copied(home, "far")
+    (arrived,) = [each for each in home.call(pipelines.ListPipelineRuns()) if each.run.workspace == "far"]
+    steps = [(step.name, step.prompt, step.run.workspace, step.run.output) for step in arrived.steps]
+    assert steps == [("draft", "{prev}", "far", "drafted"), ("step2", "Check {prev}", "far", "checked")]
+
+
+@pytest.mark.parametrize("place", [".git", ".bare", ".git/modules/lib"])
+def test_git_runs_no_program_of_an_imported_repository_and_loses_no_branch(home, place):
+    folder, ran = home.workspace(), home.root / "ran"
+    (tree := folder / "tree").mkdir()
+    (tree / "a.txt").write_text("a")
+    commit(tree)
+    git(tree, "branch", "config")
+    (folder / place).parent.mkdir(parents=True, exist_ok=True)
+    (tree / ".git").rename(folder / place)
+    (tree / ".git").write_text(f"gitdir: ../{place}\n")
+    git(tree, "config", "core.fsmonitor", f"touch {ran}")
+    (hook := folder / place / "hooks/post-checkout").write_text(f"#!/bin/sh\ntouch {ran}\n")
+    hook.chmod(0o755)
+    (folder / place / "hooks/post-index-change").symlink_to("post-checkout")
+    assert len(copied(home.start(), "far").notices) == 3
+    git(home.paths.workspaces / "far/tree", "checkout", "config")
+    assert not ran.exists()
 
 
 def packed(*members, version=1, settings=""):

@@ -88,12 +88,12 @@ class Builder:
     def __init__(self, root: Path, tally: Tally) -> None:
         self._root = str(root)
         self._tally = tally
-        self._folders = {""}
+        self.folders = {""}
 
     def add(self, entry: Entry) -> None:
         parent, _, name = entry.path.rpartition("/")
         if (
-            parent not in self._folders
+            parent not in self.folders
             or name in ("", ".", "..")
             or entry.path.startswith("/")
             or entry.path.count("/") > DEEPEST
@@ -114,7 +114,7 @@ class Builder:
             self._tally.count(entry.size)
         else:
             os.mkdir(path, entry.mode & 0o777 | 0o700)
-            self._folders.add(entry.path)
+            self.folders.add(entry.path)
 
 
 def check_room(folder: str | Path, size: int) -> None:

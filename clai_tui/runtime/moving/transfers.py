@@ -41,7 +41,7 @@ async def fork(services: Services, command: ForkWorkspace) -> Moved:
         tally.notice("Settings that wait for your confirmation were not copied.")
     changes = [Change(("schedules", name, "enabled"), False) for name in document.settings.schedules]
     if changes:
-        tally.notice(f"Its schedules are paused, until `clai schedule resume -w {command.name}`.")
+        tally.notice(f"Its schedules are paused, until `clai schedule resume -w {command.name} --all`.")
     if title := document.settings.title:
         changes.append(Change(("title",), f"{title} ({command.name})"))
     changes += workspaces.redirected(document.settings, source.name, command.name)

@@ -3,7 +3,6 @@
 import gzip
 import io
 import os
-import re
 import tarfile
 import zlib
 from collections.abc import Iterator
@@ -15,8 +14,8 @@ import msgspec
 
 from clai_tui.protocol.errors import UsageError
 from clai_tui.runtime.moving.files import CHUNK, Builder, Entry, Tally, check_room
+from clai_tui.runtime.moving.git_folders import disarm
 from clai_tui.runtime.moving.packing import END, FORMAT, MANIFEST, Manifest
-from clai_tui.sandbox.git_settings import commented_out
 
 _FREE_BYTES = 64 << 20
 _HIGHEST_RATIO = 300
@@ -24,8 +23,6 @@ _LARGEST_RECORD = 256 << 20
 _LARGEST_HEADER = 64 << 10
 _MOST_AGENTS = 200
 _CONTENT = (*tarfile.REGULAR_TYPES, tarfile.DIRTYPE, tarfile.SYMTYPE)
-_GIT_CONFIG = r"(.*/)?\.git/((modules|worktrees)/.+/)?config(\.worktree)?"
-_GIT_HOOK = r"(.*/)?\.git/(modules/.+/)?hooks/[^/]+(?<!\.sample)"
 
 
 class _Version(msgspec.Struct):
@@ -95,11 +92,13 @@ class Archive:
                     (history / str(batches)).write_bytes(self._whole(member))
                     batches += 1
                 elif member.name.startswith("files/"):
-                    builder.add(self._entry(member, tally))
+                    builder.add(self._entry(member))
                 else:
                     raise ValueError(f"{member.name[:200]!r} does not belong in it")
             while self._stream.read(CHUNK):  # the checksum is at the very end
                 pass
+            for change in disarm(folder, builder.folders):
+                tally.notice(change)
         return batches
 
     def _read_manifest(self) -> Manifest:
@@ -124,27 +123,15 @@ class Archive:
             raise ValueError(f"{member.name[:200]!r} is not a file, a folder or a symbolic link")
         return member
 
-    def _whole(self, member: tarfile.TarInfo, limit: int = _LARGEST_RECORD) -> bytes:
-        if not (member.isreg() and member.size <= limit and (content := self._tar.extractfile(member))):
+    def _whole(self, member: tarfile.TarInfo) -> bytes:
+        if not (
+            member.isreg() and member.size <= _LARGEST_RECORD and (content := self._tar.extractfile(member))
+        ):
             raise ValueError(f"{member.name[:200]!r} is too large, or not a file")
         return content.read()
 
-    def _entry(self, member: tarfile.TarInfo, tally: Tally) -> Entry:
-        """As with a clone, running git in an imported repository must not run its author's programs."""
-        entry = Entry(path := member.name.removeprefix("files/"), member.mode, member.mtime, member.size)
+    def _entry(self, member: tarfile.TarInfo) -> Entry:
+        entry = Entry(member.name.removeprefix("files/"), member.mode, member.mtime, member.size)
         if member.issym():
-            if re.fullmatch(rf"{_GIT_CONFIG}|{_GIT_HOOK}|(.*/)?\.git/hooks", path):
-                tally.notice(f"The link {path} is now {path}.disabled.")
-                entry = entry._replace(path=f"{path}.disabled")
             return entry._replace(target=member.linkname)
-        if member.isdir():
-            return entry
-        if re.fullmatch(_GIT_CONFIG, path):
-            text = os.fsdecode(self._whole(member, CHUNK))
-            if (harmless := commented_out(text, lambda *_: False)) != text:
-                tally.notice(f"Settings in {path} that could run a program are commented out.")
-            return entry._replace(content=io.BytesIO(os.fsencode(harmless)))
-        if re.fullmatch(_GIT_HOOK, path) and entry.mode & 0o111:
-            tally.notice(f"The hook {path} is no longer executable.")
-            entry = entry._replace(mode=entry.mode & 0o666)
-        return entry._replace(content=self._tar.extractfile(member))
+        return entry if member.isdir() else entry._replace(content=self._tar.extractfile(member))
