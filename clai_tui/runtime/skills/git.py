@@ -1,6 +1,8 @@
 """Fetches one commit's files. Nothing that the repository holds is run, and nobody is prompted."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 from contextlib import suppress
@@ -41,16 +43,7 @@ async def fetch(address: str, ref: str | None, work: Path, programs: list[str]) 
     (work / "files").mkdir(parents=True)
     try:
         with anyio.fail_after(FETCH_SECONDS):
-            await git.run("init", "--quiet", "--template=")
-            (work / "git/info").mkdir(exist_ok=True)
-            (work / "git/info/attributes").write_text(_NO_FILTERS)
-            wanted = ("--quiet", "--no-tags", "--no-recurse-submodules", "--", address, ref or "HEAD")
-            try:
-                await git.run("fetch", "--depth=1", *wanted)
-            except SourceError as error:
-                if "does not support shallow" not in str(error):  # a plain web server
-                    raise
-                await git.run("fetch", *wanted)
+            await git.fetch(address, ref or "HEAD", "sha1", shallow=True)
             _check_size(await git.run("ls-tree", "-r", "-t", "-l", "FETCH_HEAD"))
             await git.run("checkout", "--quiet", "--detach", "FETCH_HEAD")
             return (await git.run("rev-parse", "HEAD")).read_text().strip()
@@ -77,6 +70,24 @@ class _Git:
             if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES)
         }
         self._environment = inherited | _ENVIRONMENT | {"PATH": os.pathsep.join(programs)}
+
+    async def fetch(self, address: str, ref: str, hashes: str, *, shallow: bool) -> None:
+        """Only the first answer tells whether it is a plain web server, and which hashes it has."""
+        shutil.rmtree(self._work / "git", ignore_errors=True)
+        self._environment["GIT_DEFAULT_HASH"] = hashes
+        await self.run("init", "--quiet", "--template=")
+        (self._work / "git/info").mkdir(exist_ok=True)
+        (self._work / "git/info/attributes").write_text(_NO_FILTERS)
+        options = ["--quiet", "--no-tags", "--no-recurse-submodules", *["--depth=1"] * shallow]
+        try:
+            await self.run("fetch", *options, "--", address, ref)
+        except SourceError as error:
+            if shallow and "does not support shallow" in str(error):
+                await self.fetch(address, ref, hashes, shallow=False)
+            elif hashes == "sha1" and re.search("mismatched algorithms|object format", str(error)):
+                await self.fetch(address, ref, "sha256", shallow=shallow)
+            else:
+                raise
 
     async def run(self, *arguments: str) -> Path:
         """Returns the file that holds its output."""

@@ -162,3 +162,12 @@ def test_the_default_source_is_tried_only_when_allowed_and_being_offline_is_quie
     until(lambda: default().state == "failed")
     assert default().detail == "Could not resolve host" and not home.call(GetStatus()).problems
     assert asked.read_text().count("clairun/clai-skills") == 1
+
+
+@pytest.mark.anyio
+async def test_a_repository_with_sha_256_ids_is_fetched(tmp_path):
+    write_skill((repository := tmp_path / "ops") / "deploy")
+    git(repository, "init", "-q", "-b", "main", "--object-format=sha256")
+    commit(repository)
+    revision = await fetching.fetch(f"file://{repository}", None, tmp_path / "work", PROGRAMS)
+    assert len(revision) == 64 and (tmp_path / "work/files/deploy/SKILL.md").exists()
