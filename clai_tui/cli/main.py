@@ -1,5 +1,7 @@
 """The `clai` command. A subcommand's module is imported only when it is used."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from keyword import iskeyword
@@ -74,10 +76,10 @@ class _LazyGroup(click.Group):
 
                 offer_workspaces(command)
             return command
-        from difflib import get_close_matches
+        from clai_tui.config.errors import closest
 
-        if not ctx.resilient_parsing and (close := get_close_matches(cmd_name, _MODULES, n=1)):
-            ctx.fail(f"No such command {cmd_name!r}. Did you mean {close[0]!r}?")
+        if not ctx.resilient_parsing and (close := closest(cmd_name, _MODULES)):
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean {close!r}?")
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -120,6 +122,9 @@ def clai(context: click.Context) -> None:
 
 
 def main() -> None:
+    # Most commands last a moment, and would spend a sixth of it searching the imported modules for garbage.
+    gc.freeze()
+    atexit.register(gc.freeze)
     try:
         clai(prog_name="clai")
     except ClaiError as error:

@@ -4,18 +4,16 @@ import json
 import socket
 import threading
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import BinaryIO
 
 import msgspec
 
+from clai_tui.client.exchange import Exchange
 from clai_tui.config.paths import Paths
 from clai_tui.protocol import bridge
 from clai_tui.protocol.bridge import Head
 from clai_tui.protocol.hosts import HOST_HEADER, LOCAL
 from clai_tui.protocol.version import VERSION
-
-_READ_SIZE = 1 << 18
 
 
 class Bridge:
@@ -50,28 +48,17 @@ class Bridge:
         headers = {HOST_HEADER: LOCAL}
         if head.token:
             headers[bridge.TOKEN_HEADER] = json.dumps(msgspec.to_builtins(head.token))
-        http = HTTPConnection("localhost")
-        http.sock = self._open[head.id]
         status, last = bridge.ENDED, b""
-        with suppress(OSError, HTTPException):
-            http.request("POST", head.route, body, headers)
-            with http.getresponse() as response:
-                if head.streams and response.status == bridge.REPLY:
-                    self._stream(head.id, response)
-                else:
-                    status, last = response.status, response.read()
+        with suppress(OSError):
+            exchange = Exchange(self._open[head.id], head.route, body, headers)
+            if head.streams and exchange.status == bridge.REPLY:
+                self._send(head.id, bridge.OPENED, b"")
+                for lines in exchange.lines():
+                    self._send(head.id, bridge.EVENTS, lines)
+            else:
+                status, last = exchange.status, bytes(exchange.read())
         self._open.pop(head.id).close()
         self._send(head.id, status, last)
-
-    def _stream(self, id: int, response: HTTPResponse) -> None:
-        self._send(id, bridge.OPENED, b"")
-        unfinished: list[bytes] = []
-        while data := response.read1(_READ_SIZE):
-            lines, newline, rest = data.rpartition(b"\n")
-            if newline:
-                self._send(id, bridge.EVENTS, b"".join([*unfinished, lines]))
-                unfinished.clear()
-            unfinished.append(rest)
 
     def _send(self, id: int, status: int, body: bytes) -> None:
         if len(body) > bridge.LARGEST_FRAME:

@@ -3,12 +3,12 @@
 import socket
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import TypeVar
 from urllib.parse import quote
 
 import msgspec
 
+from clai_tui.client.exchange import Exchange
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.commands import Call, Command, Subscription
 from clai_tui.protocol.errors import BY_HTTP_STATUS, ClaiError, Unavailable, UsageError
@@ -16,7 +16,6 @@ from clai_tui.protocol.events import Event
 from clai_tui.protocol.hosts import HOST_HEADER, host_of
 
 R = TypeVar("R")
-_READ_SIZE = 1 << 18
 
 
 class NotRunning(Unavailable):
@@ -30,22 +29,16 @@ class Disconnected(Unavailable):
 class EventStream:
     """Iterating blocks, and ends with `Disconnected`, or quietly after `close` from any thread."""
 
-    def __init__(self, connection: socket.socket, response: HTTPResponse) -> None:
+    def __init__(self, connection: socket.socket, exchange: Exchange) -> None:
         self._socket = connection
-        self._response = response
+        self._exchange = exchange
         self._closed = False
 
     def batches(self) -> Iterator[list[Event]]:
         """The events that have arrived, as many at a time as there are."""
         decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
-        unfinished: list[bytes] = []
-        with self._socket, self._response, suppress(OSError, HTTPException):
-            while data := self._response.read1(_READ_SIZE):
-                lines, newline, rest = data.rpartition(b"\n")
-                if newline:
-                    yield decoder.decode_lines(b"".join([*unfinished, lines]))
-                    unfinished.clear()
-                unfinished.append(rest)
+        with self._socket, suppress(OSError):
+            yield from map(decoder.decode_lines, self._exchange.lines())
         if not self._closed:
             raise Disconnected("The runtime went away.")
 
@@ -65,7 +58,7 @@ class Client:
     def __init__(self, paths: Paths, host: str | None = None) -> None:
         """With `host`, every command goes there, whether it names a workspace or not."""
         self.paths = paths
-        self._headers = {"Content-Type": "application/json"} | ({HOST_HEADER: quote(host)} if host else {})
+        self._headers = {HOST_HEADER: quote(host)} if host else {}
 
     def beside(self, workspace: str | None) -> "Client":
         """For the machine that a workspace is on: its providers, secrets and so on."""
@@ -75,7 +68,7 @@ class Client:
         with closing(self._connect()) as connection:
             try:
                 body = self._send(connection, command).read()
-            except (OSError, HTTPException) as error:
+            except OSError as error:
                 raise Disconnected("The runtime went away before it answered.") from error
         reply: R = msgspec.json.decode(body, type=command.reply_type())
         return reply
@@ -84,7 +77,7 @@ class Client:
         connection = self._connect()
         try:
             return EventStream(connection, self._send(connection, subscription))
-        except (OSError, HTTPException) as error:
+        except OSError as error:
             connection.close()
             raise Disconnected("The runtime went away before it answered.") from error
         except ClaiError:
@@ -103,18 +96,13 @@ class Client:
             raise Unavailable(f"Cannot open {self.paths.socket}: {error.strerror}.") from error
         return connection
 
-    def _send(self, connection: socket.socket, call: Call) -> HTTPResponse:
+    def _send(self, connection: socket.socket, call: Call) -> Exchange:
         try:
             body = msgspec.json.encode(call)
         except UnicodeEncodeError as error:
             raise UsageError(f"The text is not valid UTF-8 at character {error.start + 1}.") from error
-        http = HTTPConnection("localhost")
-        http.sock = connection
-        http.request("POST", call.route(), body, self._headers)
-        response = HTTPResponse(connection, method="POST")
-        response.begin()
-        if response.status != 200:
-            with response:
-                message = msgspec.json.decode(response.read(), type=dict[str, str])["error"]
-            raise BY_HTTP_STATUS.get(response.status, ClaiError)(message)
-        return response
+        exchange = Exchange(connection, call.route(), body, self._headers)
+        if exchange.status != 200:
+            message = msgspec.json.decode(exchange.read(), type=dict[str, str])["error"]
+            raise BY_HTTP_STATUS.get(exchange.status, ClaiError)(message)
+        return exchange
