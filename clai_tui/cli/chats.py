@@ -13,7 +13,7 @@ from clai_tui.cli.wording import clock, relative
 from clai_tui.protocol import chats
 from clai_tui.protocol.commands import CancelRun
 from clai_tui.protocol.errors import UsageError
-from clai_tui.protocol.plain_text import count
+from clai_tui.protocol.plain_text import count, printable
 
 current_or_named = click.argument("name", metavar="[CHAT]", required=False)
 in_workspace = click.option(
@@ -177,7 +177,7 @@ def rm(name: str, workspace: str | None, yes: bool, as_json: bool) -> None:
     client = connect()
     if not yes and sys.stdin.isatty():
         one = client.call(chats.ShowChat(name, workspace))
-        click.confirm(f'Delete "{one.title}" of {one.workspace} for good?', abort=True, err=True)
+        click.confirm(printable(f'Delete "{one.title}" of {one.workspace} for good?'), abort=True, err=True)
         name = one.id
     one = client.call(chats.RemoveChat(name, workspace))
     result(as_json, one, f'Deleted "{one.title}".')

@@ -24,16 +24,21 @@ _agent_option = click.option(
 )
 
 
-def absolute(path: str, workspace: str = "") -> str:
+def full_path(path: str, workspace: str) -> str:
     """A path typed here, as the settings need it: there, a relative one starts at the workspace."""
     if not path:
         raise UsageError("The path is empty.")
-    if host := host_of(workspace):
-        if not path.startswith(("/", "~")):
-            raise UsageError(f'Give the full path that "{path}" has on {host}.')
-        return path
-    full = os.path.abspath(os.path.expanduser(path))
-    if not os.path.exists(full):
+    if not (host := host_of(workspace)):
+        return os.path.abspath(os.path.expanduser(path))
+    if not path.startswith(("/", "~")):
+        raise UsageError(f'Give the full path that "{path}" has on {host}.')
+    return path
+
+
+def absolute(path: str, workspace: str = "") -> str:
+    """A path to grant, with a warning if nothing is there."""
+    full = full_path(path, workspace)
+    if not host_of(workspace) and not os.path.exists(full):
         say(f"! {full} does not exist yet.", "yellow")
     return full
 
@@ -62,7 +67,8 @@ def grant(kind: str, values: tuple[str, ...], workspace: str, agent: str, as_jso
     edit_workspace(client, workspace, *(Change((*table, _SETTINGS[kind]), each, "add") for each in entries))
     if kind == "secret":
         for name in sorted(set(entries) - set(client.beside(workspace).call(ListSecrets()))):
-            say(f"! No secret {name} is stored yet: clai secret set {name}", "yellow")
+            there = f" on {host}" if (host := host_of(workspace)) else ""
+            say(f"! No secret {name} is stored{there} yet: clai secret set {name}", "yellow")
     who = AgentLabels(client)(workspace, agent)
     granted = {"workspace": workspace, "agent": agent, "kind": kind, "granted": entries}
     result(as_json, granted, f"Granted {who} in {workspace}: {kind} {', '.join(entries)}")

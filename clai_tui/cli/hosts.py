@@ -88,7 +88,7 @@ def bridge(start: bool) -> None:
         launch.connect(paths, say) if start else launch.reconnect(paths, say, _RESTART_GRACE_SECONDS)
     except launch.Stopped:
         raise ClaiError(
-            "Its runtime was stopped. `clai host connect`, or `clai start` there, starts it."
+            "Its runtime is stopped. `clai host connect NAME`, or `clai start` there, starts it."
         ) from None
     Bridge(paths, sys.stdin.buffer, sys.stdout.buffer).serve()
     os._exit(0)  # a relay may be in the middle of a write that nobody reads

@@ -77,7 +77,7 @@ def start_and_follow(
         for agent in AgentLabels(client).unsandboxed(started.workspace):
             say(f"! The shell of {agent} {UNSANDBOXED} runs on the host.", "yellow")
         if unattended:
-            mention_switches(client, "background")
+            mention_switches(client, "background", workspace=started.workspace)
             result(as_json, started, started.id)
             return
         finished = follower.until_finished()

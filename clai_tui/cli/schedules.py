@@ -16,6 +16,7 @@ from clai_tui.protocol import commands
 from clai_tui.protocol.commands import Change
 from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.fleet import ScheduleInfo, SchedulePreview
+from clai_tui.protocol.hosts import ListHosts, host_of
 
 
 @click.group(
@@ -39,7 +40,7 @@ schedule.add_command(webhook)
 def list_schedules(workspace: str | None, as_json: bool) -> None:
     """List schedules, with their last and next runs."""
     client = connect()
-    _print_schedules(client, client.call(commands.ListSchedules(workspace)), as_json)
+    _print_schedules(client, client.call(commands.ListSchedules(workspace)), workspace, as_json)
 
 
 @schedule.command(
@@ -94,6 +95,8 @@ def add(
     except ValueError as error:
         raise UsageError(f"{error}.") from error
 
+    if keys["after"] and (host := host_of(workspace)):
+        keys["after"] = keys["after"].removeprefix(f"{host}/")
     client = connect()
     if name in _written(client, workspace):
         raise UsageError(f'{workspace} already has a schedule "{name}". `clai schedule rm` removes it.')
@@ -108,7 +111,7 @@ def add(
     edit_workspace(client, workspace, Change(("schedules", name), settings))
     saved = next((each for each in client.call(commands.ListSchedules(workspace)) if each.name == name), None)
     mention_problems(client)
-    mention_switches(client)
+    mention_switches(client, workspace=workspace)
     if keys["webhook"]:
         say(f"For its URL and secret: clai schedule webhook -w {workspace} {name}")
     result(as_json, saved, f"Scheduled {name} in {workspace}.")
@@ -128,19 +131,29 @@ def rm(name: str, workspace: str, as_json: bool) -> None:
 
 
 def _switch(paused: bool, help: str) -> None:
-    @schedule.command("pause" if paused else "resume", help=help)
+    verb = "pause" if paused else "resume"
+
+    @schedule.command(verb, help=help)
     @click.argument("name", required=False)
     @click.option("-w", "--workspace", metavar="NAME", help="The workspace.")
     @click.option(
-        "--all", "everything", is_flag=True, help="The whole fleet, or with -w the whole workspace."
+        "--all", "everything", is_flag=True, help="All on this machine, or with -w the workspace's."
     )
+    @click.option("--host", metavar="NAME", help="With --all: those of this host instead.")
     @json_option
-    def switch(name: str | None, workspace: str | None, everything: bool, as_json: bool) -> None:
+    def switch(
+        name: str | None, workspace: str | None, everything: bool, host: str | None, as_json: bool
+    ) -> None:
         if everything == bool(name):
             raise click.UsageError("Give either a schedule's NAME or --all.")
         where = workspace or (DEFAULT_WORKSPACE if name else None)
+        if host and where:
+            raise click.UsageError("--host goes with --all alone. A host's workspace is -w HOST/NAME.")
         client = connect()
-        _print_schedules(client, client.call(commands.PauseSchedules(paused, where, name)), as_json)
+        changed = Client(client.paths, host).call(commands.PauseSchedules(paused, where, name))
+        _print_schedules(client, changed, f"{host}/" if host else where, as_json)
+        for other in () if where or host else client.call(ListHosts()):
+            say(f"! {other.name} is as it was: clai schedule {verb} --all --host {other.name}", "yellow")
 
 
 _switch(True, "Pause one schedule, or all of them.")
@@ -186,9 +199,11 @@ def _readable_times(coming: SchedulePreview) -> list[str]:
     return [f"{datetime.fromisoformat(time):%a %Y-%m-%d %H:%M %z}" for time in coming.times]
 
 
-def _print_schedules(client: Client, schedules: list[ScheduleInfo], as_json: bool) -> None:
+def _print_schedules(
+    client: Client, schedules: list[ScheduleInfo], workspace: str | None, as_json: bool
+) -> None:
     mention_problems(client)
-    mention_switches(client)
+    mention_switches(client, workspace=workspace)
     if as_json:
         print_json(schedules)
         return

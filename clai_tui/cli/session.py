@@ -1,6 +1,7 @@
 """The command line's way to this home's runtime."""
 
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from clai_tui.cli.output import say
@@ -8,9 +9,17 @@ from clai_tui.cli.progress import ClientWithProgress
 from clai_tui.client import launch
 from clai_tui.client.connection import Client
 from clai_tui.config.paths import Paths
-from clai_tui.protocol.commands import Change, EditSettings, GetSettings, GetStatus, ListAgents, SettingsFile
+from clai_tui.protocol.commands import (
+    Change,
+    EditSettings,
+    GetSettings,
+    GetStatus,
+    ListAgents,
+    ListWorkspaces,
+    SettingsFile,
+)
 from clai_tui.protocol.errors import ClaiError, UsageError
-from clai_tui.protocol.hosts import ListHosts
+from clai_tui.protocol.hosts import ListHosts, host_of
 from clai_tui.protocol.runs import MAIN_AGENT
 
 CONFIG = SettingsFile("config")
@@ -47,15 +56,15 @@ def mention_stale_hosts(client: Client) -> None:
             say(f"! {host.name} is {host.state}, so its part may be missing or out of date.", "yellow")
 
 
-def mention_switches(client: Client, *keys: str) -> None:
-    """Say which of these keys of config.toml keep unattended work from happening."""
+def mention_switches(client: Client, *keys: str, workspace: str | None = None) -> None:
+    """Say which of these keys keep unattended work from happening on the workspace's machine."""
     config: dict[str, Any] = {}
     with suppress(UsageError):  # a broken file is one of the standing problems
-        config = client.call(GetSettings(CONFIG))
+        config = client.beside(workspace).call(GetSettings(CONFIG))
     for key in keys or _SWITCHES:
         value, effect = _SWITCHES[key]
         if config.get(key) is value:
-            say(f"! {effect}", "yellow")
+            say(f"! {host}: {effect}" if (host := host_of(workspace or "")) else f"! {effect}", "yellow")
 
 
 class AgentLabels:
@@ -65,7 +74,13 @@ class AgentLabels:
         self._client = client
         self._unsandboxed: dict[str, list[str]] = {}
 
+    @cached_property
+    def _marked_cards(self) -> set[str]:
+        return {card.name for card in self._client.call(ListWorkspaces()) if card.unsandboxed}
+
     def unsandboxed(self, workspace: str) -> list[str]:
+        if host_of(workspace) and workspace not in self._marked_cards:  # a silent host must delay no list
+            return []
         if workspace not in self._unsandboxed:
             try:
                 team = self._client.call(ListAgents(workspace))

@@ -35,7 +35,7 @@ def webhook(name: str, workspace: str, rotate: bool, close: bool, as_json: bool)
         result(as_json, {"workspace": workspace, "name": name}, f"Closed the webhook of {name}.")
         return
     hook = client.call(OpenWebhook(workspace, name, rotate))
-    mention_switches(client)
+    mention_switches(client, workspace=workspace)
     if not hook.url:
         say("! Nothing reaches it while the TCP listener is off. See `clai api --help`.", "yellow")
     if as_json:

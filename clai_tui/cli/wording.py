@@ -1,5 +1,6 @@
 """Records as short plain text."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -62,23 +63,24 @@ def request_card(request: Request, agent: str) -> str:
 
 
 def _request_facts(request: Request) -> Iterator[tuple[str, str]]:
+    id = shlex.quote(request.id)  # a host chose it, and these lines get pasted
     yield "rule", request.rule
     yield from (("option", option) for option in request.options)
     yield "expires", relative(request.expires_at)
     if request.kind == "question":
-        yield "answer", f"clai answer {request.id} TEXT"
+        yield "answer", f"clai answer {id} TEXT"
     elif request.kind == "login":
-        yield "log in", f"clai mcp login {request.entries[0]}"
+        yield "log in", f"clai mcp login {shlex.join(request.entries[:1])}"
     else:
-        yield "approve", f"clai approve {request.id}"
+        yield "approve", f"clai approve {id}"
     if request.kind == "budget":
-        yield "new cap", f"clai answer {request.id} NUMBER"
+        yield "new cap", f"clai answer {id} NUMBER"
     if request.setting:
         entries = ", ".join(request.entries)
-        yield "always", f"clai approve {request.id} --always  (adds to {request.setting}: {entries})"
+        yield "always", f"clai approve {id} --always  (adds to {request.setting}: {entries})"
     if request.domain:
-        yield "domain", f"clai approve {request.id} --domain  (allows {request.domain})"
-    yield "deny", f"clai deny {request.id} [--reason TEXT]"
+        yield "domain", f"clai approve {id} --domain  (allows {request.domain})"
+    yield "deny", f"clai deny {id} [--reason TEXT]"
 
 
 def _exact_line(text: str) -> str:

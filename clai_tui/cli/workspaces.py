@@ -1,24 +1,24 @@
 """Making, listing and removing workspaces."""
 
-import os
 import sys
 
 import click
 
-from clai_tui.cli.grants import absolute
+from clai_tui.cli.grants import absolute, full_path
 from clai_tui.cli.inbox import operator
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import examples, out, print_json, result, say, table
-from clai_tui.cli.session import UNSANDBOXED, connect, mention_problems, mention_switches
+from clai_tui.cli.session import UNSANDBOXED, connect, mention_problems, mention_stale_hosts, mention_switches
 from clai_tui.cli.wording import money, relative, request_card
 from clai_tui.client.connection import Client
 from clai_tui.config.presets import CLI_PRESETS
 from clai_tui.protocol import commands
 from clai_tui.protocol.coding_clis import FindCodingClis
 from clai_tui.protocol.errors import NotFound
+from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.library import ListTemplates, WorkspaceTemplate
 from clai_tui.protocol.overview import ListRemovedWorkspaces, RestoreWorkspace, StarWorkspace
-from clai_tui.protocol.plain_text import count
+from clai_tui.protocol.plain_text import count, one_line
 
 
 @click.command(
@@ -56,27 +56,25 @@ def new(
     as_json: bool,
 ) -> None:
     """Make a workspace, or adopt a folder as one."""
-    folder = folder and (
-        absolute(folder, name) if "/" in name else os.path.abspath(os.path.expanduser(folder))
-    )
+    folder = folder and (full_path(folder, name))
     grants = tuple(absolute(path, name) for path in read), tuple(absolute(path, name) for path in write)
     client = connect()
     given = dict(map(key_and_value, answers))
-    offered = client.call(ListTemplates()).workspaces if template else []
+    offered = client.beside(name).call(ListTemplates()).workspaces if template else []
     if chosen := next((each for each in offered if each.name == template), None):
-        given = _completed(chosen, given)
+        given = _completed(chosen, given, name)
     card = client.call(
         commands.CreateWorkspace(name, folder, title, model, instructions, *grants, template, given)
     )
     if chosen:
         say(f"{_pace(chosen)} `clai schedule list -w {name}` shows its next run.")
-        mention_switches(client)
+        mention_switches(client, workspace=name)
     if folder and confirm_policy(client, name):
         card = next(each for each in client.call(commands.ListWorkspaces()) if each.name == name)
     if card.state == "broken":
         say(card.headline, "red")
     result(as_json, card, f"{'Adopted' if folder else 'Created'} {card.name}: {card.folder}")
-    if not (model or as_json or "/" in name):
+    if not (model or as_json or host_of(name)):
         _offer_coding_clis(client)
 
 
@@ -141,7 +139,10 @@ def seen(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
     client = connect()
     if everything:
         cards = client.call(commands.ListWorkspaces())
-        names = tuple(card.name for card in cards if card.unread or card.needs_attention)
+        names = tuple(
+            card.name for card in cards if (card.unread or card.needs_attention) and not card.stale_since
+        )
+        mention_stale_hosts(client)
     for name in names:
         client.call(commands.MarkSeen(name))
     cards = [card for card in client.call(commands.ListWorkspaces()) if card.name in names]
@@ -187,13 +188,13 @@ def restore(name: str | None, as_json: bool) -> None:
     Its files, settings and history return. Grants and schedules count once you confirm them.
     """
     client = connect()
-    removed = client.call(ListRemovedWorkspaces())
+    removed = client.beside(name).call(ListRemovedWorkspaces())
     if name is not None:
         if not (last := next((each for each in removed if each.name == name), None)):
             raise NotFound(
                 f'No workspace "{name[:80]}" is in the trash. `clai restore` lists those that are.'
             )
-        card = client.call(RestoreWorkspace(last.id))
+        card = client.beside(name).call(RestoreWorkspace(last.id))
         if confirm_policy(client, name):
             card = next(each for each in client.call(commands.ListWorkspaces()) if each.name == name)
         result(as_json, card, f"Restored {name}: {card.folder}")
@@ -215,13 +216,15 @@ def _pace(template: WorkspaceTemplate) -> str:
     return f"Runs: {template.runs}. It asks before spending over ${template.day_usd:.2f} a day."
 
 
-def _completed(template: WorkspaceTemplate, given: dict[str, str]) -> dict[str, str]:
+def _completed(template: WorkspaceTemplate, given: dict[str, str], workspace: str) -> dict[str, str]:
     answers = dict(given)
     for question in template.asks:
         if question.key not in answers and sys.stdin.isatty():
-            answers[question.key] = click.prompt(question.text, question.default, err=True)
+            answers[question.key] = click.prompt(
+                one_line(question.text), question.default and one_line(question.default, 1000), err=True
+            )
         if question.kind == "path" and answers.get(question.key):
-            answers[question.key] = os.path.abspath(os.path.expanduser(answers[question.key]))
+            answers[question.key] = full_path(answers[question.key], workspace)
     return answers
 
 

@@ -9,7 +9,10 @@ _ALWAYS = (
     *("ForwardAgent=no", "ForwardX11=no", "ClearAllForwardings=yes", "Tunnel=no"),
     *("GSSAPIDelegateCredentials=no", "PermitLocalCommand=no", "RemoteCommand=none", "ControlMaster=no"),
 )
-_UNATTENDED = ("BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=3")
+_UNATTENDED = (
+    *("BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=3"),
+    "LogLevel=ERROR",  # its words tell why it failed
+)
 # A command's PATH often lacks what a login adds. One line, so that any login shell passes it on.
 _FIND_AND_RUN = (
     'PATH="$PATH:$HOME/.local/bin"; command -v "$1" >/dev/null && exec "$@"; '

@@ -23,7 +23,8 @@ def host_of(name: str) -> str | None:
 class HostInfo(Struct, frozen=True, kw_only=True):
     name: str
     ssh: str
-    state: Literal["connected", "connecting", "stale"]
+    state: Literal["connected", "slow", "connecting", "stale"]
+    """A slow one has not yet answered a list of all machines, which went on without it."""
     version: str | None
     workspaces: int
     stale_since: datetime | None

@@ -14,7 +14,7 @@ from clai_tui.protocol.artifacts import ServedFile
 from clai_tui.protocol.commands import Call, Command
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.moving import ExportWorkspace, ImportWorkspace
-from clai_tui.runtime.hosts.whole_fleet import follow_whole_fleet
+from clai_tui.runtime.hosts.whole_fleet import follow_whole_fleet, whole_status
 from clai_tui.server.context import Context
 from clai_tui.server.routes import routes
 
@@ -33,6 +33,8 @@ def answer(context: Context, command: Call) -> Any:
         return _there(context, runtime.hosts.named(context.host), command)
     if isinstance(command, commands.FollowFleet):
         return follow_whole_fleet(runtime.fleet, runtime.hosts, runtime.bus)
+    if isinstance(command, commands.GetStatus):
+        return whole_status(_here(context, command), runtime.hosts)
     if (
         isinstance(command, commands.Watch | FollowEvents)
         and command.hosts is not None

@@ -8,7 +8,7 @@ import pytest
 
 from clai_tui.client.artifacts import launch_browser, tunnel, upload
 from clai_tui.client.fleet_view import FleetView
-from clai_tui.protocol import api, artifacts, commands, hosts, moving
+from clai_tui.protocol import api, artifacts, chats, commands, hosts, moving
 from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import NotFound, Unavailable, UsageError
 from tests.support.home import until
@@ -38,6 +38,17 @@ def test_a_hosts_workspaces_are_used_like_local_ones(home, box, tmp_path):
     home.clai("grant", "read", "~/logs", "-w", "box/site")
     assert '"~/logs"' in box.paths.workspace_file("site").read_text()
     assert home.paths.workspace_file("site").read_text() == ""
+    assert [chat.workspace for chat in home.call(chats.ListChats())] == ["site", "box/site"]
+    assert [hit.workspace for hit in home.call(chats.SearchChats("greeted"))] == ["box/site"]
+    assert home.call(commands.GetStatus()).workspaces == 2
+    assert "--host box" in home.clai("schedule", "pause", "--all").stderr
+    assert not box.call(commands.GetStatus()).schedules_paused
+    added = home.clai("schedule", "add", "-w", "box/site", "next", "--after", "box/site/nightly", "Go on.")
+    assert "paused" not in added.stderr
+    home.clai("schedule", "pause", "--all", "--host", "box")
+    assert box.call(commands.GetStatus()).schedules_paused
+    with pytest.raises(UsageError, match="names a host"):
+        home.begin("go", "box/")
     with pytest.raises(NotFound, match='box: there is no workspace "third/x"'):
         home.begin("go", "box/third/x")
 
@@ -49,6 +60,8 @@ def test_a_hosts_workspaces_are_used_like_local_ones(home, box, tmp_path):
     home.call(moving.ExportWorkspace("box/site", str(tmp_path / "site.tgz")))
     assert home.call(moving.ImportWorkspace(str(tmp_path / "site.tgz"), "box/twin")).workspace == "box/twin"
     assert box.card("twin") and not list((box.paths.state / "transfers").iterdir())
+    assert home.call(commands.RemoveWorkspace("box/twin")).startswith("box:/")
+    assert home.json("restore", "box/twin")["name"] == "box/twin"
 
     opened = home.clai("terminal", "-w", "box/site", "shell", "--", "-c", "pwd >where", stdin="")
     assert (folder / "where").read_text().strip() == str(folder), opened.stderr
@@ -63,10 +76,13 @@ def test_a_cut_link_loses_no_event_and_leaves_the_last_known_state(home, box):
     box.join()
     watch_through_a_cut(home, box)
 
+    runs = home.clai("runs").stdout
     usage = home.call(commands.GetUsage())
     (link,) = box.links()
     os.kill(link.pid, signal.SIGSTOP)  # silent, as when a network vanishes
     assert home.call(commands.GetUsage()) == usage == home.call(commands.GetUsage())
+    listed = home.clai("runs")
+    assert "box is slow" in listed.stderr and listed.stdout.split()[:10] == runs.split()[:10]
     box.cut()
     home.kill(), home.start()
     view = FleetView()
@@ -82,8 +98,11 @@ def test_a_cut_link_loses_no_event_and_leaves_the_last_known_state(home, box):
                 feed.close()
 
     box.call(commands.Stop())
-    until(lambda: "was stopped" in (box.info.problem or ""))
+    until(lambda: "is stopped" in (box.info.problem or ""))
+    home.kill(), home.start()
+    until(lambda: "is stopped" in (box.info.problem or ""))
     assert not box.pid
+    assert home.call(hosts.ConnectHost("box")).state == "connected"
 
 
 def test_a_token_keeps_its_scope_on_a_host(home, box):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clai_tui.cli.wording import request_card
 from clai_tui.protocol import chats, commands, tasks
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.inbox import Request
@@ -29,6 +30,12 @@ def test_a_host_cannot_have_a_local_file_edited_or_a_local_login_begun():
     assert qualified(Problem(words="Mend it", file="/etc/passwd"), "box").file is None
     login = Request(kind="login", summary="", entries=("github",), id="r", workspace="w", created_at=NAIVE)
     assert qualified(login, "box").entries == ("box/github",)
+
+
+def test_a_hosts_id_cannot_forge_a_line_or_a_command_to_paste():
+    forged = Request(kind="command", summary="", id="r; rm -r ~\nabcde", workspace="w", created_at=NAIVE)
+    card = request_card(qualified(forged, "box"), "")
+    assert "\nabcde" not in card and "clai approve 'box/r; rm -r ~\\nabcde'" in card
 
 
 def test_words_are_not_taken_for_names():

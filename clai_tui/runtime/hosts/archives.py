@@ -28,7 +28,9 @@ async def export_from(host: Host, command: ExportWorkspace) -> Moved:
                 check_room(target.parent, size)
             for offset in range(0, size, transfers.PART_BYTES):
                 data = await host.call(transfers.ReadTransfer(transfer, offset))
-                await run_sync(file.write, data[: transfers.PART_BYTES], abandon_on_cancel=True)
+                if len(data) != min(transfers.PART_BYTES, size - offset):
+                    raise ClaiError(f"{host.name} did not send the archive that it announced.")
+                await run_sync(file.write, data, abandon_on_cancel=True)
     except OSError as error:
         raise ClaiError(f"Cannot write {target}: {error.strerror}.") from error
     finally:

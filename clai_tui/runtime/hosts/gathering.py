@@ -8,13 +8,14 @@ import anyio
 import msgspec
 from msgspec.structs import replace
 
-from clai_tui.protocol import commands, decisions, overview, pipelines, tasks
+from clai_tui.protocol import chats, commands, decisions, overview, pipelines, tasks
 from clai_tui.protocol.api import Token
 from clai_tui.protocol.commands import Command
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.runs import UsageRow
 from clai_tui.runtime.hosts.feature import Hosts
 from clai_tui.runtime.hosts.host import Host
+from clai_tui.runtime.hosts.names import path_on
 
 _PATIENCE_SECONDS = 1.5
 """A host that takes longer is not waited for again until it has answered."""
@@ -33,13 +34,15 @@ _ORDER: dict[type, Callable[[Any], Any] | None] = {
     commands.ListAudit: lambda entry: -entry.at.timestamp(),
     decisions.ListDecisions: lambda request: -(request.decided_at or request.created_at).timestamp(),
     pipelines.ListPipelineRuns: lambda progress: -progress.run.created_at.timestamp(),
+    chats.ListChats: lambda chat: -chat.used_at.timestamp(),
+    chats.SearchChats: lambda hit: (hit.role is not None, -hit.at.timestamp()),
 }
 """With None, this machine's come first, then each host's."""
 
 
 def is_fleet_wide(command: commands.Call) -> bool:
-    return type(command) in _ORDER and not (
-        getattr(command, "workspace", None) or getattr(command, "run", None)
+    return type(command) in _ORDER and not any(
+        getattr(command, key, None) for key in ("workspace", "run", "chat")
     )
 
 
@@ -65,6 +68,8 @@ def completed(host: str, command: commands.Call, reply: Any) -> Any:
     match command:
         case commands.GetUsage(by="workspace" | "schedule"):
             return [replace(row, key=f"{host}/{row.key}") for row in reply]
+        case commands.RemoveWorkspace():
+            return path_on(host, reply)
         case tasks.ReviewTasks():
             return [f"{host}/{task}" for task in reply]
         case overview.ListProblems():  # this machine's settings would not mend the host's own

@@ -5,7 +5,7 @@ import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import anyio
 import msgspec
@@ -63,6 +63,8 @@ class Host:
         self._clock, self._tell = clock, tell
         self._link: Link | None = None
         self._version: str | None = None
+        self._asked = False
+        """Only a person's attempt may start a runtime that was stopped there."""
         self._changed = Signal()
 
     @property
@@ -70,10 +72,11 @@ class Host:
         return self._link is not None
 
     def info(self) -> HostInfo:
+        linked: Literal["slow", "connected"] = "slow" if self.overdue else "connected"
         return HostInfo(
             name=self.name,
             ssh=self.settings.ssh,
-            state="connected" if self._link else "connecting" if self.connecting else "stale",
+            state=linked if self._link else "connecting" if self.connecting else "stale",
             version=self._version or (self.known.status.version if self.known.status else None),
             workspaces=len(self.known.cards),
             stale_since=None if self._link else self.known.at,
@@ -87,7 +90,7 @@ class Host:
     async def reconnect(self, ssh_agent: str | None) -> None:
         self.ssh_agent = ssh_agent or self.ssh_agent
         if not self._link:
-            self.connecting = True
+            self.connecting = self._asked = True
             self._changed.fire()
         await self._reach()
 
@@ -120,13 +123,13 @@ class Host:
         pause = _FIRST_RETRY
         with self.scope:
             while True:
-                began, asked = anyio.current_time(), self.connecting
+                began, asked, self._asked = anyio.current_time(), self._asked, False
                 error = await self._attempt(start=asked)
                 if self._link or self.problem != str(error):
                     log.info("Host %s: %s", self.name, error)
                     self._link, self.problem = None, str(error)
                     self._tell(None)
-                if self.connecting and not asked:  # asked for meanwhile, so it gets an attempt of its own
+                if self._asked:  # asked for meanwhile, so it gets an attempt of its own
                     continue
                 self.connecting = False
                 self._changed.fire()
@@ -180,7 +183,7 @@ class Host:
     def _take(self, link: Link, event: Event) -> None:
         self.known.fold(event)
         if isinstance(event, FleetSnapshot):
-            self._link, self.connecting, self.problem = link, False, None
+            self._link, self.connecting, self._asked, self.problem = link, False, False, None
             self._changed.fire()
             self._tell(None)
         elif isinstance(event, FleetChanged | RequestChanged | Alerted):

@@ -13,7 +13,7 @@ from clai_tui.protocol import changes, chats, commands, events, fleet, inbox, me
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.library import LibraryAgent
-from clai_tui.protocol.overview import Problem
+from clai_tui.protocol.overview import Problem, RemovedWorkspace
 
 T = TypeVar("T")
 
@@ -28,6 +28,7 @@ _ALSO_NAMING: dict[type, set[str]] = {
     events.TranscriptPage: {"titles"},
     changes.Changes: {"undone_by"},
     changes.Undone: {"id"},
+    RemovedWorkspace: {"name"},
     commands.SettingsFile: {"name"},
     commands.CreateWorkspace: {"name"},
     moving.ForkWorkspace: {"name"},
@@ -39,10 +40,12 @@ _PATHS: dict[type, str] = {
     memory.WorkspaceMemory: "folder",
     moving.Moved: "path",
     LibraryAgent: "file",
+    RemovedWorkspace: "folder",
 }
 _TASK_RESULT = "task:"
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _LONGEST_ON_A_CARD = 1000
+_LONGEST_NAME = 300
 
 
 def names_in(command: commands.Call) -> list[str]:
@@ -59,11 +62,14 @@ def names_in(command: commands.Call) -> list[str]:
 def addressee(command: commands.Call, hosts: Container[str]) -> str | None:
     """The host that a command is about. Its workspace decides, if it names one."""
     workspace = getattr(command, "workspace", None)
-    named = {host_of(name) for name in ([workspace] if workspace else names_in(command))}
+    names = [workspace] if workspace else names_in(command)
+    named = {host_of(name) for name in names}
     if not (remote := [host for host in named if host and host in hosts]):
         return None
     if len(named) > 1:
         raise UsageError("These are on different machines. Name those of one machine at a time.")
+    if f"{remote[0]}/" in names:  # the host would take that for its default workspace, or for all
+        raise UsageError(f'"{remote[0]}/" names a host, but nothing on it.')
     return remote[0]
 
 
@@ -82,9 +88,7 @@ def qualified(said: T, host: str) -> T:
                 texts["title"] = texts["name"]
             value = replace(value, **texts, stale_since=None)
         if key := _PATHS.get(type(value)):
-            return replace(
-                value, **{key: f"{host}:{posixpath.normpath('/' + getattr(value, key).lstrip('/'))}"}
-            )
+            return replace(value, **{key: path_on(host, getattr(value, key))})
         if isinstance(value, inbox.Request) and value.kind == "login":  # or it would begin one here
             server = "".join(value.entries[:1])
             advice = f"Log in on {host} itself: clai mcp login {server}"
@@ -97,8 +101,18 @@ def qualified(said: T, host: str) -> T:
             return replace(value, origin=f"{_TASK_RESULT}{host}/{value.origin.removeprefix(_TASK_RESULT)}")
         return value
 
-    confined: T = _mapped(said, lambda name: f"{host}/{name}", confine)
+    confined: T = _mapped(said, lambda name: f"{host}/{_plain(name)}", confine)
     return confined
+
+
+def _plain(name: str) -> str:
+    """On one line, so that no part of it can pass for another machine's."""
+    return (name if name.isprintable() else repr(name)[1:-1])[:_LONGEST_NAME]
+
+
+def path_on(host: str, path: str) -> str:
+    """It leads nowhere on this machine."""
+    return f"{host}:{posixpath.normpath('/' + path.lstrip('/'))}"
 
 
 @cache

@@ -34,7 +34,7 @@ async def follow_whole_fleet(fleet: Fleet, hosts: Hosts, bus: Bus) -> AsyncGener
                 alerts.append(as_line(event))
                 del alerts[:-_MOST_ALERTS]
         elif isinstance(event, FleetChanged):
-            queue.put(as_line(replace(event, status=_whole_status(here, hosts))))
+            queue.put(as_line(replace(event, status=_for_the_screen(here, hosts))))
         elif isinstance(event, RequestChanged | Alerted):
             queue.put(as_line(event))
 
@@ -62,18 +62,24 @@ def _whole(here: FleetSnapshot, hosts: Hosts) -> FleetSnapshot:
     inbox = [*here.inbox, *(request for host in others for request in host.known.inbox.values())]
     return replace(
         here,
-        status=_whole_status(here.status, hosts),
+        status=_for_the_screen(here.status, hosts),
         cards=[*here.cards, *(card for host in others for card in host.cards())],
         inbox=sorted(inbox, key=lambda request: request.created_at),
     )
 
 
-def _whole_status(status: Status, hosts: Hosts) -> Status:
-    only_a_screen = not status.workspaces  # such a machine needs no model of its own
+def _for_the_screen(status: Status, hosts: Hosts) -> Status:
+    """A machine with no workspaces needs no model of its own, so it is not asked to connect one."""
+    for host in () if status.workspaces else hosts.known.values():
+        if (there := host.known.status) and not status.default_model:
+            status = replace(status, default_model=there.default_model, providers=there.providers)
+    return whole_status(status, hosts)
+
+
+def whole_status(status: Status, hosts: Hosts) -> Status:
+    """This machine's, with the counts and problems of all."""
     for name, host in hosts.known.items():
         if there := host.known.status:
-            if only_a_screen and not status.default_model:
-                status = replace(status, default_model=there.default_model, providers=there.providers)
             status = replace(
                 status,
                 workspaces=status.workspaces + there.workspaces,

@@ -20,7 +20,7 @@ HOST = Sheet(
         Key("clai", "Its clai", "The program there, if neither PATH nor ~/.local/bin has it."),
     ),
 )
-_LEVELS = {"connected": "ok", "connecting": "", "stale": "warning"}
+_LEVELS = {"connected": "ok", "slow": "warning", "connecting": "", "stale": "warning"}
 
 
 async def _add(link: Link) -> None:
