@@ -14,7 +14,7 @@ import random
 import shutil
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
 from pathlib import Path
 from tempfile import mkdtemp
@@ -108,13 +108,14 @@ def _add_steps(db):
         steps += [("assistant", ToolCall(call, "bash", '{"command": "ls -l logs"}'))]
         steps += [("tool", ToolResult(call, "total 8\n-rw-r--r-- 1 web 4096 error<number>.log"))]
     steps += [("assistant", Text(_REPLY))]
-    messages = [Message(id=0, chat="<chat>", run="<id>", role=r, parts=(part,), at=at) for r, part in steps]
+    message = partial(Message, id=0, chat="<chat>", run="<id>", at=at)
+    messages = [message(role=r, parts=(part,), origin="mock:mock" * (r == "assistant")) for r, part in steps]
     judged = {"action": "bash", "subject": "ls -l logs", "decision": "allowed", "decided_by": "policy"}
     entry = AuditEntry(at=at, workspace="<workspace>", run="<id>", agent="main", call="<id>c<step>", **judged)
-    bodies = " ".join(f"WHEN {step} THEN {_template(message)}" for step, message in enumerate(messages))
+    bodies = " ".join(f"WHEN {step} THEN {_template(each)}" for step, each in enumerate(messages))
     words = " ".join(
-        f"WHEN {step} THEN '{message.content.lower()}'".replace("<number>", "'||number||'")
-        for step, message in enumerate(messages)
+        f"WHEN {step} THEN '{each.content.lower()}'".replace("<number>", "'||number||'")
+        for step, each in enumerate(messages)
     )
     rows = """(SELECT runs.id, chat, workspace, runs.parent, n - 1 AS number,
         value AS step, n * 10 + value AS message,
@@ -147,6 +148,7 @@ def write_history(paths, names, runs):
                 request = Request(id=run.id, workspace=run.workspace, status="approved", **asked, **times)
                 store.requests.save(request)
         _add_steps(store.db)
+        store.db.execute("UPDATE chat_facts SET model = 'mock:mock', context_tokens = 9000")
         summary = {"role": "notice", "parts": (Text("Summarised."),), "summary": Summary(_REPLY, kept=10)}
         last = {"chat": LONG_CHAT, "run": f"run{runs - 10}", "at": datetime.now(UTC)}
         store.messages.add(Message(id=store.messages.next_id(), **last, **summary), BIG)

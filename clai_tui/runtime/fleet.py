@@ -21,6 +21,8 @@ from clai_tui.runtime.signal import Signal
 _TOPIC = "fleet"
 _BATCH_SECONDS = 0.1
 _REFRESH_SECONDS = 30
+_CARDS_AT_ONCE = 40
+_SECONDS_BETWEEN_SLICES = 0.002
 
 
 class Fleet:
@@ -51,21 +53,17 @@ class Fleet:
         config.listeners.append(self._settings_changed)
 
     def touch(self, workspace: str | None = None) -> None:
-        """Something about this workspace, or about all, may have changed."""
-        self._stale.update([workspace] if workspace else self._config.known)
+        """Something about this workspace may have changed, or without one about the runtime's status."""
+        if workspace:
+            self._stale.add(workspace)
         self._changed.fire()
 
     def cards(self) -> dict[str, Card]:
         if (today := self._journal.clock.today()) != self._day:
             self._day = today
-            self.touch()
+            self._touch_all()
         while self._stale:
-            name = self._stale.pop()
-            before = self._cards.pop(name, None)
-            if workspace := self._config.known.get(name):
-                self._cards[name] = self._card_maker.card(workspace)
-            if self._cards.get(name) != before:
-                self._unpublished.add(name)
+            self._renew(self._stale.pop())
         return self._cards
 
     def status(self) -> Status:
@@ -94,8 +92,11 @@ class Fleet:
     async def serve(self) -> None:
         """Real time, not the clock's: this only paces what is sent to screens."""
         while True:
+            await self._renew_in_slices()
             if not self._bus.has_subscribers(_TOPIC):
-                await self._changed.next()
+                await self._changed.until(
+                    lambda: len(self._stale) >= _CARDS_AT_ONCE or self._bus.has_subscribers(_TOPIC)
+                )
                 continue
             status, names, self._unpublished = self.status(), self._unpublished, set()
             cards = [self._cards[name] for name in names if name in self._cards]
@@ -119,8 +120,28 @@ class Fleet:
         )
 
     def _settings_changed(self, workspace: str | None) -> None:
-        self._config_revision += workspace is None
+        if workspace is None:
+            self._config_revision += 1
+            self._touch_all()
         self.touch(workspace)
+
+    def _touch_all(self) -> None:
+        self._stale.update(self._config.known)
+        self._changed.fire()
+
+    async def _renew_in_slices(self) -> None:
+        """After a start or a change of config.toml, so that no reader has to make every card at once."""
+        for _ in range(len(self._stale) // _CARDS_AT_ONCE):
+            for _ in range(min(len(self._stale), _CARDS_AT_ONCE)):
+                self._renew(self._stale.pop())
+            await anyio.sleep(_SECONDS_BETWEEN_SLICES)
+
+    def _renew(self, name: str) -> None:
+        before = self._cards.pop(name, None)
+        if workspace := self._config.known.get(name):
+            self._cards[name] = self._card_maker.card(workspace)
+        if self._cards.get(name) != before:
+            self._unpublished.add(name)
 
     def _hear(self, event: DurableEvent) -> None:
         self.touch(event.workspace)

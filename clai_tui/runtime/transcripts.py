@@ -23,7 +23,7 @@ from clai_tui.runtime.bus import Bus, as_line
 from clai_tui.runtime.drafts import Drafts
 from clai_tui.runtime.journal import Journal
 from clai_tui.runtime.signal import Signal
-from clai_tui.store.chat_facts import ChatFacts
+from clai_tui.store.chats import ChatRows
 
 _Source = tuple[Literal["run", "timeline"], str]
 _ANY_DELTAS = "deltas"
@@ -96,7 +96,7 @@ class Transcripts:
                 ended = [run for run in ended if run.schedule][:_SCHEDULED_BESIDE_A_CHAT]
             shown.update(r.id for r in ended if not more or (r.finished_at or r.created_at) >= messages[0].at)
         runs = self._store.runs.with_tasks(shown)
-        titles = ChatFacts(self._store.db).titles({run.chat for run in runs})
+        titles = ChatRows(self._store.db).titles({run.chat for run in runs})
         return TranscriptPage(messages=messages, runs=runs, more=more, titles=titles)
 
     def _snapshot(self, source: _Source, deltas: bool, chat: str | None) -> TranscriptSnapshot:

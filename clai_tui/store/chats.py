@@ -1,6 +1,8 @@
 """The chats that people wrote to. Triggers add, move and delete the rows."""
 
+import json
 import sqlite3
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -15,13 +17,14 @@ class ChatRows:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
 
-    def select(self, workspace: str | None) -> list[Chat]:
+    def select(self, workspace: str | None, chat: str | None = None) -> list[Chat]:
         """Last used first."""
-        condition, values = matching(workspace=workspace)
+        condition, values = matching(workspace=workspace, id=chat)
         rows = self.db.execute(
             f"""SELECT id, workspace, title, used_at,
-            id IS (SELECT chat FROM workspaces WHERE name = workspace)
-            FROM chats WHERE {condition} ORDER BY used_at DESC""",
+            id IS (SELECT chat FROM workspaces WHERE name = workspace),
+            model, context_tokens, dollars, unpriced
+            FROM chats JOIN chat_facts ON chat = id WHERE {condition} ORDER BY used_at DESC""",
             values,
         )
         return [
@@ -31,9 +34,17 @@ class ChatRows:
                 title=title,
                 used_at=datetime.fromtimestamp(at, UTC),
                 current=bool(now),
+                model=model,
+                context_tokens=tokens,
+                cost_usd=dollars,
+                unpriced_tokens=unpriced,
             )
-            for id_, owner, title, at, now in rows
+            for id_, owner, title, at, now, model, tokens, dollars, unpriced in rows
         ]
+
+    def titles(self, chats: Collection[str]) -> dict[str, str]:
+        query = "SELECT id, title FROM chats WHERE id IN (SELECT value FROM json_each(?))"
+        return dict(self.db.execute(query, (json.dumps(list(chats)),)))
 
     def touch(self, chat: str, at: datetime) -> None:
         self.db.execute("UPDATE chats SET used_at = ? WHERE id = ?", (at.timestamp(), chat))

@@ -30,8 +30,7 @@ _QUERIES = {
         ) ORDER BY id""",
     "requests": "SELECT body FROM requests WHERE workspace = ? AND task IS NOT NULL ORDER BY n",
     "audit": "SELECT body FROM audit WHERE workspace = ? ORDER BY n",
-    "unreviewed": """SELECT CAST(json_quote(id) AS BLOB) FROM unreviewed_tasks CROSS JOIN runs ON id = task
-        WHERE workspace = ?""",
+    "unreviewed": "SELECT CAST(json_quote(task) AS BLOB) FROM unreviewed_tasks WHERE workspace = ?",
     "untold": """SELECT CAST(json_quote(id) AS BLOB) FROM runs WHERE workspace = ? AND parent IS NOT NULL
         AND (id IN (SELECT task FROM task_results) OR finished_at IS NULL AND joined IS NULL
             AND json_extract(CAST(body AS TEXT), '$.background')) ORDER BY n""",

@@ -9,6 +9,7 @@ from clai_tui.store.table import Table
 
 _BATCH_MESSAGES = 200
 _BATCH_BYTES = 1 << 17
+_FEW_MESSAGES = 20_000
 
 
 class MessageIndex(Table[Message]):
@@ -38,21 +39,17 @@ class MessageIndex(Table[Message]):
             self.db.executemany("INSERT INTO message_words (rowid, words) VALUES (?, ?)", words)
             self.db.execute("UPDATE message_words_progress SET last_message = ?", (batch[-1].id,))
 
-    def in_chat(self, chat: str, terms: list[str], before: int, limit: int) -> list[Message]:
-        """Newest first."""
-        return self.select(
-            """SELECT body FROM message_words CROSS JOIN messages ON id = message_words.rowid
-            WHERE message_words MATCH ?1 AND chat = ?2 AND message_words.rowid < ?3
-            AND message_words.rowid >= (SELECT min(id) FROM messages WHERE chat = ?2)
-            ORDER BY message_words.rowid DESC LIMIT ?4""",
-            *(match_expression(terms), chat, before, limit),
+    def search(self, chats: list[str], terms: list[str], before: int, limit: int) -> list[Message]:
+        """Newest first. A word may be in every message of the fleet, so this can take long."""
+        theirs = "SELECT id FROM messages WHERE chat IN (SELECT value FROM json_each(:chats))"
+        values = {"chats": json.dumps(chats), "match": match_expression(terms), "before": before}
+        many = self.db.execute(f"{theirs} LIMIT 1 OFFSET {_FEW_MESSAGES}", values).fetchone()
+        # Where the chats hold little, looking up each match's chat would cost more than listing their ids.
+        is_theirs = "chat IN (SELECT value FROM json_each(:chats))" if many else f"+words.rowid IN ({theirs})"
+        rows = self.db.execute(
+            f"""SELECT body FROM message_words AS words CROSS JOIN messages ON messages.id = words.rowid
+            WHERE message_words MATCH :match AND words.rowid < :before AND {is_theirs}
+            ORDER BY words.rowid DESC LIMIT :limit""",
+            {**values, "limit": limit},
         )
-
-    def in_chats(self, chats: list[str], terms: list[str], limit: int) -> list[Message]:
-        """Newest first."""
-        return self.select(
-            """SELECT body FROM message_words CROSS JOIN messages ON messages.id = message_words.rowid
-            WHERE message_words MATCH ? AND chat IN (SELECT value FROM json_each(?))
-            ORDER BY message_words.rowid DESC LIMIT ?""",
-            *(match_expression(terms), json.dumps(chats), limit),
-        )
+        return [self._decode(body) for (body,) in rows]

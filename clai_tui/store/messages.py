@@ -23,6 +23,16 @@ class Messages(Table[Message]):
             "INSERT INTO messages VALUES (?, ?, ?, ?, ?)",
             (message.id, message.run, message.chat, timeline, msgspec.json.encode(message)),
         )
+        if message.role == "assistant" or message.summary:
+            self.db.execute(
+                """UPDATE chat_facts SET model = ifnull(?, model), context_tokens = ifnull(?, context_tokens)
+                WHERE chat = ?""",
+                (
+                    message.origin or None,
+                    None if message.interrupted else message.context_tokens,
+                    message.chat,
+                ),
+            )
 
     def of_run(self, run: str) -> list[Message]:
         return self.select("SELECT body FROM messages WHERE run = ? ORDER BY id", run)

@@ -68,7 +68,8 @@ class Audit(Table[AuditEntry]):
     def newest(self, workspace: str | None, runs: list[str] | None, limit: int) -> list[AuditEntry]:
         condition, values = matching(workspace=workspace)
         if runs is not None:
-            condition += " AND run IN (SELECT value FROM json_each(?))"
+            # Without the plus, SQLite would read all of a workspace's entries.
+            condition = f"+{condition} AND run IN (SELECT value FROM json_each(?))"
             values.append(json.dumps(runs))
         return self.select(
             f"SELECT body FROM audit WHERE {condition} ORDER BY n DESC LIMIT ?", *values, limit

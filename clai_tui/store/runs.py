@@ -174,7 +174,8 @@ class Runs(Table[Run]):
         rows = self.db.execute(
             """WITH RECURSIVE held (chat, parent) AS (
                 SELECT chat, parent FROM runs WHERE parent IS NOT NULL
-                AND (finished_at IS NULL OR finished_at >= :before OR id IN unreviewed_tasks)
+                AND (finished_at IS NULL OR finished_at >= :before
+                    OR id IN (SELECT task FROM unreviewed_tasks))
                 UNION SELECT runs.chat, runs.parent FROM runs JOIN held ON runs.id = held.parent
             ) SELECT id FROM runs AS old WHERE parent IS NULL AND finished_at < :before AND NOT EXISTS (
                 SELECT 1 FROM runs WHERE chat = old.chat AND finished_at >= :before

@@ -1,8 +1,12 @@
 """The tables, on the one connection that writes."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TypeVar
+
+import anyio.to_thread
 
 from clai_tui.protocol.inbox import AuditEntry, Request
 from clai_tui.protocol.messages import Message
@@ -15,6 +19,8 @@ from clai_tui.store.runs import Runs
 from clai_tui.store.schedules import Schedules, ScheduleState
 from clai_tui.store.spending import Spending
 from clai_tui.store.workspaces import Workspaces
+
+T = TypeVar("T")
 
 
 class Store:
@@ -32,6 +38,15 @@ class Store:
         self.workspaces = Workspaces(self.db)
         self.schedules = Schedules(self.db, ScheduleState)
 
+    async def read_aside(self, read: Callable[[sqlite3.Connection], T]) -> T:
+        """For a query that grows with the history: in a thread, on a connection of its own."""
+
+        def connect_and_read() -> T:
+            with self._reader() as db:
+                return read(db)
+
+        return await anyio.to_thread.run_sync(connect_and_read)
+
     def close(self) -> None:
         """Leaves the log's two files in place, since a disk that fills up meanwhile could not make them anew.
 
@@ -39,7 +54,10 @@ class Store:
         """
         with suppress(sqlite3.Error):
             self.db.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
-            with closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True)) as reader:
+            with self._reader() as reader:
                 reader.execute("PRAGMA user_version")
                 self.db.close()
         self.db.close()
+
+    def _reader(self) -> closing[sqlite3.Connection]:
+        return closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True))

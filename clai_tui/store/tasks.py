@@ -36,7 +36,9 @@ class TaskRecords(Table[Run]):
         self.db.execute("DELETE FROM task_results WHERE task = ?", (task,))
 
     def flag(self, task: str) -> None:
-        self.db.execute("INSERT OR IGNORE INTO unreviewed_tasks VALUES (?)", (task,))
+        self.db.execute(
+            "INSERT OR IGNORE INTO unreviewed_tasks SELECT id, workspace FROM runs WHERE id = ?", (task,)
+        )
 
     def unflag(self, task: str) -> None:
         self.db.execute("DELETE FROM unreviewed_tasks WHERE task = ?", (task,))
@@ -46,8 +48,7 @@ class TaskRecords(Table[Run]):
 
     def count_flagged(self, workspace: str) -> int:
         (count,) = self.db.execute(
-            "SELECT count(*) FROM unreviewed_tasks CROSS JOIN runs ON id = task WHERE workspace = ?",
-            (workspace,),
+            "SELECT count(*) FROM unreviewed_tasks WHERE workspace = ?", (workspace,)
         ).fetchone()
         return int(count)
 
@@ -55,8 +56,8 @@ class TaskRecords(Table[Run]):
         """Newest first."""
         condition, values = matching(workspace=workspace)
         return self.select(
-            f"""SELECT body FROM unreviewed_tasks CROSS JOIN runs ON id = task
-            WHERE {condition} ORDER BY n DESC LIMIT ?""",
+            f"""SELECT body FROM runs WHERE id IN (SELECT task FROM unreviewed_tasks WHERE {condition})
+            ORDER BY n DESC LIMIT ?""",
             *values,
             limit,
         )

@@ -33,12 +33,9 @@ class Workspaces:
     def retire(self, name: str, retired_name: str) -> None:
         """File its history under another name, so that a new workspace of this name starts clean."""
         self.db.execute("DELETE FROM workspaces WHERE name = ?", (name,))
-        self.db.execute("DELETE FROM absence_runs WHERE workspace = ?", (name,))
-        self.db.execute("DELETE FROM schedules WHERE workspace = ?", (name,))
+        for table in ("absence_runs", "schedules", "unreviewed_tasks"):
+            self.db.execute(f"DELETE FROM {table} WHERE workspace = ?", (name,))
         self.db.execute("DELETE FROM requests WHERE task IS NULL AND workspace = ?", (name,))
-        self.db.execute(
-            "DELETE FROM unreviewed_tasks WHERE task IN (SELECT id FROM runs WHERE workspace = ?)", (name,)
-        )
         self.db.execute("UPDATE messages SET timeline = ? WHERE timeline = ?", (retired_name, name))
         self.db.execute(
             """UPDATE runs SET workspace = :new,

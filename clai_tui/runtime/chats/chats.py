@@ -19,7 +19,6 @@ from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.model_choice import why_stopped
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
-from clai_tui.store.chat_facts import ChatFacts
 from clai_tui.store.chats import ChatRows
 from clai_tui.tools.chat_search import SearchChat
 
@@ -33,7 +32,6 @@ class Chats(Feature):
         self._journal = services.journal
         self._store = services.journal.store
         self._rows = ChatRows(self._store.db)
-        self._facts = ChatFacts(self._store.db)
         self.listeners: list[Callable[[ChatChanged], None]] = []
         self.search = Search(self._journal)
         self._titles = Titles(services, self._rows, self._set_problem, self._announce)
@@ -63,15 +61,17 @@ class Chats(Feature):
         """By its id, its title or the start of its id. Without a name, the workspace's current chat."""
         if name is None:
             workspace = workspace or DEFAULT_WORKSPACE
-            if current := next((chat for chat in self.listed(workspace) if chat.current), None):
-                return current
+            if (current := self._store.workspaces.get(workspace).chat) and (
+                chat := self._by_id(current, workspace)
+            ):
+                return chat
             raise NotFound(f"{workspace} has no current chat. Name one: `clai chat list` shows them.")
+        if chat := self._by_id(name, workspace):
+            return chat
         chats = self.listed(workspace)
-        found = (
-            [chat for chat in chats if chat.id == name]
-            or [chat for chat in chats if chat.title.casefold() == name.casefold()]
-            or [chat for chat in chats if len(name) >= _SHORTEST_PREFIX and chat.id.startswith(name)]
-        )
+        found = [chat for chat in chats if chat.title.casefold() == name.casefold()] or [
+            chat for chat in chats if len(name) >= _SHORTEST_PREFIX and chat.id.startswith(name)
+        ]
         if len(found) > 1:
             ids = one_line(", ".join(f"{chat.id} ({chat.workspace})" for chat in found))
             raise UsageError(f'"{one_line(name)}" fits {len(found)} chats. Give an id: {ids}')
@@ -84,32 +84,21 @@ class Chats(Feature):
         """The one that began it."""
         return self._rows.agent(chat)
 
-    def with_context(self, chat: Chat) -> Chat:
-        """With its cost, its model, and how much of that one's context it takes."""
-        cost, unpriced = self._facts.cost(chat.id)
-        chat = replace(chat, cost_usd=cost, unpriced_tokens=unpriced)
-        messages, windows = self._store.messages, self._services.providers.windows
-        if not (model := messages.last_model(chat.id)):
-            return chat
-        last = next(
-            (
-                m
-                for m in messages.latest_first(chat.id)
-                if m.summary or (m.role == "assistant" and not m.interrupted)
-            ),
-            None,
-        )
-        name = ModelName.parse(model)
-        settings = self._services.config.home().providers.get(name.provider)
-        window = windows.known(name, settings) if settings else None
-        return replace(
-            chat, model=model, context_tokens=last.context_tokens if last else 0, context_window=window
-        )
+    def with_windows(self, chats: list[Chat]) -> list[Chat]:
+        """With their models' context windows, where those are known."""
+        providers, windows = self._services.config.home().providers, self._services.providers.windows
+        names = {model: ModelName.parse(model) for model in {chat.model for chat in chats} if model}
+        known: dict[str | None, int | None] = {
+            model: windows.known(name, providers[name.provider])
+            for model, name in names.items()
+            if name.provider in providers
+        }
+        return [replace(chat, context_window=known.get(chat.model)) for chat in chats]
 
     async def look_up_window(self, chat: Chat) -> None:
         config = self._services.config
-        if (model := self._store.messages.last_model(chat.id)) and not why_stopped(config):
-            name = ModelName.parse(model)
+        if chat.model and not why_stopped(config):
+            name = ModelName.parse(chat.model)
             if settings := config.home().providers.get(name.provider):
                 await self._services.providers.windows.look_up(name, settings)
 
@@ -140,6 +129,16 @@ class Chats(Feature):
                 store.runs.delete(run)
             store.events.forget()  # they hold copies of its messages
         self._announce(ChatChanged(workspace=chat.workspace, chat=chat.id, removed=True))
+
+    def _by_id(self, chat: str, workspace: str | None) -> Chat | None:
+        for found in self._rows.select(workspace, chat):
+            if owner := self._services.config.known.get(found.workspace):
+                if (
+                    owner.settings.max_chats and not found.current
+                ):  # whether it is archived depends on the others
+                    return next(each for each in self.listed(owner.name) if each.id == chat)
+                return found
+        return None
 
     def _announce(self, change: ChatChanged) -> None:
         self._services.changed(change.workspace)

@@ -31,13 +31,11 @@ class Search:
                 await self._catch_up(_REST_SECONDS)
 
     async def in_chat(self, chat: str, wanted: list[str], before: int | None, limit: int) -> list[Message]:
-        await self._catch_up()
-        return self._index.in_chat(chat, wanted, before or self._journal.store.messages.next_id(), limit)
+        return await self._search([chat], wanted, before, limit)
 
     async def hits(self, query: str, chats: list[Chat], limit: int) -> list[ChatHit]:
         if not (wanted := terms(query)):
             raise UsageError("Give at least one word to search for.")
-        await self._catch_up()
         hits = [
             ChatHit(
                 chat=chat.id, workspace=chat.workspace, title=chat.title, at=chat.used_at, excerpt=chat.title
@@ -46,7 +44,7 @@ class Search:
             if all(term in fold(chat.title) for term in wanted)
         ]
         by_id = {chat.id: chat for chat in chats}
-        found = self._index.in_chats(list(by_id), wanted, limit)
+        found = await self._search(list(by_id), wanted, None, limit)
         # A title that is only the start of a matching prompt would tell of it twice.
         hits = [
             h for h in hits if not any(m.chat == h.chat and m.text.startswith(h.title[:-1]) for m in found)
@@ -65,6 +63,15 @@ class Search:
             for message in found
         ]
         return hits[:limit]
+
+    async def _search(
+        self, chats: list[str], wanted: list[str], before: int | None, limit: int
+    ) -> list[Message]:
+        await self._catch_up()
+        end = before or self._journal.store.messages.next_id()
+        return await self._journal.store.read_aside(
+            lambda db: MessageIndex(db, Message).search(chats, wanted, end, limit)
+        )
 
     async def _catch_up(self, rest: float = 0) -> None:
         """Raises `DiskFull` rather than let a search miss something."""

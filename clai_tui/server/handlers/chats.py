@@ -15,7 +15,7 @@ from clai_tui.store.runs import Job
 def list_chats(context: Context, command: chats.ListChats) -> list[Chat]:
     context.check_workspace(command.workspace)
     feature = context.runtime.chats
-    return [feature.with_context(chat) for chat in feature.listed(command.workspace)]
+    return feature.with_windows(feature.listed(command.workspace))
 
 
 async def show_chat(context: Context, command: chats.ShowChat) -> Chat:
@@ -88,4 +88,4 @@ def _find(context: Context, name: str | None, workspace: str | None) -> Chat:
 
 def _fresh(context: Context, chat: Chat) -> Chat:
     feature = context.runtime.chats
-    return feature.with_context(feature.find(chat.id, chat.workspace))
+    return feature.with_windows([feature.find(chat.id, chat.workspace)])[0]

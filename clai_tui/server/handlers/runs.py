@@ -15,6 +15,7 @@ from clai_tui.runtime.model_choice import choose_model, working_home
 from clai_tui.server.context import Context
 from clai_tui.server.default_workspace import workspace_or_default
 from clai_tui.store.runs import Job
+from clai_tui.store.spending import Spending
 
 _LONGEST_PROMPT = 4_000_000
 
@@ -97,11 +98,13 @@ def watch(context: Context, command: commands.Watch) -> AsyncGenerator[bytes]:
     return context.runtime.transcripts.watch(command)
 
 
-def usage(context: Context, command: commands.GetUsage) -> list[UsageRow]:
+async def usage(context: Context, command: commands.GetUsage) -> list[UsageRow]:
     if command.workspace:
         context.check_workspace(command.workspace)
     since = context.runtime.journal.clock.today() - timedelta(days=command.days - 1)
-    return context.runtime.store.spending.report(command.by, command.workspace, since)
+    return await context.runtime.store.read_aside(
+        lambda db: Spending(db).report(command.by, command.workspace, since)
+    )
 
 
 def _destination(context: Context, command: commands.StartRun) -> tuple[str, str | None, str]:

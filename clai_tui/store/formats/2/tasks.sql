@@ -12,4 +12,8 @@ CREATE TABLE task_results (
 CREATE INDEX task_results_by_chat ON task_results (chat, n);
 
 -- Tasks that failed or were blocked, until a person marks them reviewed.
-CREATE TABLE unreviewed_tasks (task TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE) WITHOUT ROWID;
+CREATE TABLE unreviewed_tasks (
+    task TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+    workspace TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX unreviewed_by_workspace ON unreviewed_tasks (workspace);
