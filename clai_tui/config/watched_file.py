@@ -102,7 +102,10 @@ class WatchedFile(Generic[S]):
             state = "is gone" if data is None else "is empty"
             advice = "restore it, or to use the defaults save it with only a comment in it"
             raise ConfigError(self.path, None, f"{state}, but it held settings; {advice}")
-        return None if data is None else parse(self.path, decode(self.path, data), self.model)
+        if data is None:
+            return None
+        text = decode(self.path, data)
+        return self.document if self.document and self.document.text == text else parse(self.path, text, self.model)
 
     def _is_cut_short(self, data: bytes, document: Document[S] | None) -> bool:
         """The start of the old content alone. If that only takes rights away, it need not wait."""

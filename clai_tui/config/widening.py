@@ -35,7 +35,7 @@ _FROM_NARROW_TO_WIDE = {
 
 
 def widening(old: WorkspaceSettings, new: WorkspaceSettings) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(exact(grant) for grant in _workspace_grants(old, new)))
+    return () if old == new else tuple(dict.fromkeys(map(exact, _workspace_grants(old, new))))
 
 
 def steering(old: WorkspaceSettings, new: WorkspaceSettings) -> tuple[str, ...]:

@@ -90,7 +90,7 @@ def test_a_wheel_does_the_main_job_and_is_upgraded_in_mid_run(user, place):
     user.clai("grant", "-w", "logs", "env", "ONLY_AT_START")
     folder, pid = user.paths.workspaces / "logs", user.pid
     first = bash("echo once >> steps; until [ -e go ]; do sleep 0.1; done")
-    user.model.on("Take long", first, bash("echo $ONLY_AT_START"), "Done.")
+    user.model.on("Take long", first, bash("echo length ${#ONLY_AT_START}"), "Done.")
     run = user.begin("Take long", "logs")
     until((folder / "steps").exists)
     with ThreadPoolExecutor() as threads:
@@ -101,7 +101,7 @@ def test_a_wheel_does_the_main_job_and_is_upgraded_in_mid_run(user, place):
         assert upgrade.result()["installed"] == "99.0.0"
         assert follower.result()["status"] == "ok"
     assert (user.runtime["version"], user.pid) == ("99.0.0", pid)
-    assert (folder / "steps").read_text() == "once\n" and "kept" in results(user.show(run))[1]
+    assert (folder / "steps").read_text() == "once\n" and "length 4" in results(user.show(run))[1]
 
     user.clai("stop")
     (copy,) = user.paths.state.glob("clai.db.format-*")

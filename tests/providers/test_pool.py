@@ -27,7 +27,6 @@ HOSTED = {name: preset for name, preset in PRESETS.items() if not preset.local}
         ("openai", "http://box/chat/completions", "http://box/chat/completions"),
         ("openai", "https://api.z.ai/api/paas/v4", "https://api.z.ai/api/paas/v4/chat/completions"),
         ("openai", "https://api.groq.com", "https://api.groq.com/openai/v1/chat/completions"),
-        ("openai", "https://api.perplexity.ai", "https://api.perplexity.ai/chat/completions"),
         ("openai-responses", None, "https://api.openai.com/v1/responses"),
         ("anthropic", None, "https://api.anthropic.com/v1/messages"),
         ("anthropic", "http://box", "http://box/v1/messages"),
