@@ -3,6 +3,7 @@
 import os
 import sys
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from threading import Thread
 
 import click
@@ -11,7 +12,7 @@ from clai_tui.cli.options import json_option
 from clai_tui.cli.output import DIM, examples, print_json, result, say, table
 from clai_tui.cli.session import connect
 from clai_tui.cli.wording import relative
-from clai_tui.client.connection import Client, Disconnected
+from clai_tui.client.connection import Client, Disconnected, NotRunning
 from clai_tui.protocol import hosts
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.moving import Moved
@@ -136,11 +137,7 @@ def move(
             say(f"! {notice}", "yellow")
         confirm_policy(client, moved.workspace)
         amounts = f"{count(moved.files, 'file')}, {count(moved.runs, 'run')}"
-        result(
-            as_json,
-            moved,
-            f"Moved {workspace} to {moved.workspace} ({amounts}). The old copy is in the trash.",
-        )
+        result(as_json, moved, f"Moved {workspace} to {moved.workspace} ({amounts}).")
 
 
 def _list_moves(client: Client, as_json: bool) -> None:
@@ -164,15 +161,16 @@ def _with_progress(client: Client, command: hosts.MoveWorkspace) -> Moved:
             outcome.set_exception(error)
 
     Thread(target=work, daemon=True).start()
-    while not wait([outcome], _PROGRESS_SECONDS).done:
-        for each in client.call(hosts.ListMoves()) if sys.stderr.isatty() else ():
-            if each.workspace == command.workspace:
-                say(
-                    f"{each.step}: {each.copied >> 20:,} of {each.size >> 20:,} MB"
-                    if each.size
-                    else "packing",
-                    DIM,
-                )
+    try:
+        while not wait([outcome], _PROGRESS_SECONDS).done:
+            with suppress(NotRunning, Disconnected):  # the outcome tells
+                for each in client.call(hosts.ListMoves()) if sys.stderr.isatty() else ():
+                    if each.workspace == command.workspace:
+                        copied = f"{each.step}: {each.copied >> 20:,} of {each.size >> 20:,} MB"
+                        say(copied if each.size else "packing", DIM)
+    except KeyboardInterrupt:
+        say(f"The move goes on. To turn it back: clai move {command.workspace} --cancel", "yellow")
+        raise
     return outcome.result()
 
 

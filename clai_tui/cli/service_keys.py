@@ -51,6 +51,7 @@ def needed_variables(paths: Paths) -> set[str]:
     keys = [_key_variable(each) for name, each in home.providers.items() if f"provider:{name}" not in stored]
     references = {home.search.secret, *REFERENCE.findall(" ".join(home.notify.urls))}
     references |= {name for each in home.providers.values() for name in each.references}
+    references |= {name for each in home.mcp.values() if each.enabled for name in each.references}
     agents = [agent for workspace in config.known.values() for agent in workspace.team.values()]
     given = [name for agent in agents for name in agent.env]
     return {name for name in (*keys, *(references - stored), *given) if name}

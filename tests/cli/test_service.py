@@ -81,7 +81,9 @@ def test_the_service_has_its_keys_and_path_after_a_reboot(home, model, stubs):
     keys = {"MODEL_KEY": "dummy-model-key", "REGION": "north 'pole' $x", "UNRELATED": "dummy-other"}
     boot_environment = dict(home.env)
     home.env |= desktop | keys | {"PYTHON_KEYRING_BACKEND": "desktop.Keyring"}
-    home.configure(provider='api_key_env = "MODEL_KEY"')
+    home.env["TRACKER_KEY"] = "dummy-tracker-key"
+    server = '[mcp.tracker]\ncommand = "true"\nenv = { KEY = "${TRACKER_KEY}" }'
+    home.configure(provider='api_key_env = "MODEL_KEY"', tables=server)
     home.workspace(toml='[agent]\nenv = ["REGION"]\nsecrets = ["TOKEN"]')
     assert "keyring" in home.clai("secret", "set", "TOKEN", stdin="dummy-token").stdout
 
@@ -94,6 +96,7 @@ def test_the_service_has_its_keys_and_path_after_a_reboot(home, model, stubs):
     assert {file.stat().st_mode & 0o777 for file in (saved, home.paths.state / "secrets.json")} == {0o600}
     variables = json.loads(saved.read_text())
     assert variables["PATH"] == home.env["PATH"] and "UNRELATED" not in variables
+    assert variables["TRACKER_KEY"] == "dummy-tracker-key"
 
     home.kill()
     home.env = boot_environment

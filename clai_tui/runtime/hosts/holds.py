@@ -20,8 +20,15 @@ class Holds:
     def hold(self, workspace: str, transfer: str) -> None:
         if self.transfers.get(workspace) == transfer:
             return
+        self._services.config.refresh()
         self._services.config.workspace(workspace)
         self.check(workspace)
+        states = self._services.config.states.items()
+        if waiting := [name for name, state in states if name != workspace and workspace in state.follows()]:
+            raise Conflict(
+                f"{waiting[0]} has a schedule that runs after {workspace}, and would stop without it. "
+                f"Change that schedule, or move {waiting[0]} first."
+            )
         if going := self._services.journal.store.runs.unfinished(workspace):
             raise Conflict(f"{workspace} has an unfinished run, {going[0].id}. Wait for it, or cancel it.")
         with self._services.journal.transaction():
