@@ -2,7 +2,7 @@
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint format interop bench soak fuzz man dist constraints
+.PHONY: run test lint format interop bench bench-peers soak fuzz man dist constraints
 
 run: .venv/installed
 	@scripts/install-system-packages bubblewrap || echo "Going on without a sandbox: agents get no shell." >&2
@@ -30,6 +30,11 @@ interop: .venv/installed-dev
 bench: .venv/installed-dev
 	@scripts/install-system-packages bubblewrap tmux
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+bench-peers: .venv/installed-dev
+	@scripts/install-system-packages bubblewrap tmux git
+	@scripts/install-peers
+	@.peers/harness/bin/python -m benchmarks.peers $(ARGS)
 
 soak: .venv/installed-dev
 	@scripts/install-system-packages bubblewrap

@@ -1,0 +1,1 @@
+"""clai beside other agent runners: the same scenarios, model and method for all."""
