@@ -6,6 +6,7 @@ import re
 import time
 from contextlib import suppress
 
+import aiohttp
 import anyio
 import httpx2
 import msgspec
@@ -15,7 +16,7 @@ from clai_tui.protocol.fleet import ModelInfo
 from clai_tui.protocol.messages import Part, Text, ToolCall
 from clai_tui.protocol.runs import Usage
 from clai_tui.providers.api import estimates
-from clai_tui.providers.api.connection import Connection, network_error, read_body, wrong_content
+from clai_tui.providers.api.connection import Connection, network_error, wrong_content
 from clai_tui.providers.api.decoder import Decoder
 from clai_tui.providers.api.errors import Rejection
 from clai_tui.providers.api.gathering import gather, is_trickling
@@ -23,6 +24,7 @@ from clai_tui.providers.api.history import Histories, History, Omissions
 from clai_tui.providers.api.model_list import list_models
 from clai_tui.providers.api.request import Draft, Format, Quirks
 from clai_tui.providers.api.sse import EventSplitter
+from clai_tui.providers.api.transport import source_of
 from clai_tui.providers.api.watchdog import Watchdog
 from clai_tui.providers.base import Listener, ModelRequest, ProviderError, Reply
 from clai_tui.providers.pricing import priced
@@ -136,11 +138,11 @@ class ApiProvider:
             raise wrong_content(url, response)
         try:
             if content_type.startswith("application/json"):
-                decoder.feed_whole(await read_body(response))
+                decoder.feed_whole(await response.aread())
                 if not decoder.complete:
                     raise wrong_content(url, response)
             else:
-                await _read_events(response, decoder, watchdog)
+                await _read_events(source_of(response), decoder, watchdog)
         except self._connection.failures as error:
             raise network_error(url, error) from None
         except _SHAPE_ERRORS as error:
@@ -161,13 +163,10 @@ class ApiProvider:
         return sum(costs, Usage())
 
 
-async def _read_events(response: httpx2.Response, decoder: Decoder, watchdog: Watchdog) -> None:
+async def _read_events(response: aiohttp.ClientResponse, decoder: Decoder, watchdog: Watchdog) -> None:
     splitter = EventSplitter()
     characters = 0
-    # Every layer of iterators costs microseconds for each chunk, and only compression needs them.
-    stream = response.stream
-    plain = isinstance(stream, httpx2.AsyncByteStream) and "content-encoding" not in response.headers
-    async for received in stream if plain else response.aiter_bytes():  # type: ignore[union-attr]
+    while received := await response.content.readany():
         for event in splitter.feed(received):
             decoder.feed(event)
         if decoder.characters != characters:

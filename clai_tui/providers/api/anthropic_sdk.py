@@ -1,5 +1,7 @@
 """The connection for the Messages format."""
 
+import os
+
 import anthropic
 
 from clai_tui.providers.api.connection import Connection
@@ -16,21 +18,16 @@ class AnthropicConnection(Connection):
 
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
-        options = self.http_options()
         official = endpoint.preset == "anthropic"
+        # The SDK sends these to any address, unless each is overridden.
+        custom = "" if official else os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "")
+        withheld = {line.partition(":")[0].strip(): anthropic.omit for line in custom.split("\n")}
+        # With no key at all, the SDK would look for one in the environment and on the disk.
         self._client = anthropic.AsyncAnthropic(
-            # With no key at all, the SDK would look for one in the environment and on the disk.
-            api_key=key or "unused",
-            base_url=endpoint.base_url,
-            max_retries=0,
-            timeout=options["timeout"],
-            open_telemetry=False,
-            http_client=anthropic.DefaultAioHttpClient(**options),
+            api_key=key or "unused", open_telemetry=False, **self.client_options()
         )
-        if not official:
-            # The SDK sends ANTHROPIC_CUSTOM_HEADERS to any address, and has no option against it.
-            self._client._custom_headers = {}
         self._headers = {
+            **withheld,
             "anthropic-version": API_VERSION,
             "Authorization": f"Bearer {key}" if key else anthropic.omit,
             "X-Api-Key": key if key and not official else anthropic.omit,  # older gateways read only this

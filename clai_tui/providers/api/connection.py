@@ -1,5 +1,6 @@
 """HTTP through a vendor's SDK, which hands back the raw response."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -9,11 +10,10 @@ import httpx2
 from clai_tui.config.masking import Masker
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.providers.api.errors import http_error
+from clai_tui.providers.api.transport import Transport
 from clai_tui.providers.base import ProviderError
 from clai_tui.providers.endpoint import Endpoint
 
-CONNECT_SECONDS = 15
-LONGEST_BODY = 64 * 2**20
 LONGEST_ERROR = 1000
 
 
@@ -66,17 +66,11 @@ class Connection:
     async def aclose(self) -> None:
         await self._client.close()
 
-    def http_options(self) -> dict[str, Any]:
-        return {
-            # A proxy cannot reach a private server, and has no business seeing its traffic.
-            "trust_env": not self.endpoint.local,
-            "verify": httpx2.create_ssl_context(),
-            # A redirect would carry the key and the conversation to an address that nobody configured.
-            "follow_redirects": False,
-            # llama-server drops a connection after a stream, just as the next request would take it.
-            "limits": httpx2.Limits(max_connections=0, keepalive_expiry=0 if self.endpoint.local else 30),
-            "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        }
+    def client_options(self) -> dict[str, Any]:
+        """Retries and timeouts are ours."""
+        # A redirect would carry the key and the conversation to an address that nobody configured.
+        http = httpx2.AsyncClient(transport=Transport(self.endpoint), follow_redirects=False, trust_env=False)
+        return {"base_url": self.endpoint.base_url, "max_retries": 0, "timeout": None, "http_client": http}
 
     def for_operator(self, error: ProviderError) -> ProviderError:
         """Servers quote keys in their errors, and may send anything else too."""
@@ -86,18 +80,12 @@ class Connection:
 
 def network_error(url: str, error: BaseException) -> ProviderError:
     error = error.__cause__ or error
-    return ProviderError("network", f"the connection to {url} failed: {str(error) or type(error).__name__}")
+    if isinstance(error, ProviderError):  # the transport's, which an SDK has wrapped
+        return error
+    cause = re.sub(r"://\S*@", "://", str(error))  # a proxy's address may hold a password
+    return ProviderError("network", f"the connection to {url} failed: {cause or type(error).__name__}")
 
 
 def wrong_content(url: str, response: httpx2.Response) -> ProviderError:
     content_type = response.headers.get("content-type", "no content type")
     return ProviderError("request", f"{url} answered with {content_type}, not as a model API; check base_url")
-
-
-async def read_body(response: httpx2.Response) -> bytes:
-    body = bytearray()
-    async for data in response.aiter_bytes():
-        body += data
-        if len(body) > LONGEST_BODY:
-            raise ProviderError("request", f"the response is larger than {LONGEST_BODY >> 20} MB")
-    return bytes(body)

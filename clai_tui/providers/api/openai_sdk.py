@@ -25,13 +25,7 @@ class OpenAIConnection(Connection):
 
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
-        options = self.http_options()
         self._client = (openai.AsyncOpenAI if endpoint.preset == "openai" else _ThirdPartyClient)(
-            api_key=key or "",
-            admin_api_key="",
-            base_url=endpoint.base_url,
-            max_retries=0,
-            timeout=options["timeout"],
-            http_client=openai.DefaultAioHttpClient(**options),
+            api_key=key or "", admin_api_key="", **self.client_options()
         )
         self._headers = {"Authorization": f"Bearer {key}" if key else openai.omit}
