@@ -64,10 +64,7 @@ class ProviderError(Exception):
         self.retry_after = retry_after
         self.usage = usage
         """What the failed attempt is known to have cost."""
-
-    @property
-    def retryable(self) -> bool:
-        return self.kind in ("rate_limit", "server", "network", "stall")
+        self.retryable = kind in ("rate_limit", "server", "network", "stall")
 
 
 class Provider(Protocol):

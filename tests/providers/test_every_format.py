@@ -154,6 +154,30 @@ async def test_retry_after_is_passed_on(ask, model, headers, seconds):
     assert (await failure(ask())).retry_after == seconds
 
 
+async def test_a_wait_that_only_the_body_names_is_passed_on(ask, model):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "41s"}]
+    body = [{"error": {"code": 429, "message": "You exceeded your current quota", "details": details}}]
+    model.reply(Raw([json.dumps(body).encode()], 429))
+    error = await failure(ask())
+    assert (error.kind, error.retry_after) == ("rate_limit", 41)
+
+
+async def test_a_spend_limit_is_no_rate_limit(ask, model):
+    said = {
+        "type": "rate_limit_error",
+        "message": "x",
+        "details": {"error_code": "enforced_spend_limit_reached"},
+    }
+    model.reply(Raw([json.dumps({"type": "error", "error": said}).encode()], 429))
+    assert (await failure(ask(kind="anthropic"))).kind == "billing"
+
+
+@pytest.mark.parametrize(("status", "advice"), [(500, False), (400, True)])
+async def test_a_servers_advice_on_retrying_is_followed(ask, model, status, advice):
+    model.reply(http_error(status, headers={"X-Should-Retry": json.dumps(advice)}))
+    assert (await failure(ask())).retryable == advice
+
+
 @every_kind
 async def test_a_server_that_is_down_is_named(ask, kind):
     with socket.socket() as closed:

@@ -94,6 +94,9 @@ async def test_length_and_refusal_are_reported(ask, model):
         ),
         ([{"type": "error", "error": {"code": "insufficient_quota", "message": "x"}}], "billing"),
         ([{"type": "error", "code": "rate_limit_exceeded", "message": "x"}], "rate_limit"),
+        (response_events(status="failed", error={"code": "bio_policy", "message": "x"}), "request"),
+        (response_events(status="failed", error={"code": "image_too_large", "message": "x"}), "request"),
+        ([{"type": "error", "code": "project_spend_limit_exceeded", "message": "x"}], "billing"),
     ],
 )
 async def test_failures_are_classified(ask, model, events, kind):
@@ -101,3 +104,23 @@ async def test_failures_are_classified(ask, model, events, kind):
     with pytest.raises(ProviderError) as caught:
         await ask(kind=KIND)
     assert caught.value.kind == kind
+
+
+async def test_a_rate_limit_inside_a_stream_names_its_wait(ask, model):
+    said = {"code": "rate_limit_exceeded", "message": "Limit 30000, Used 29000. Please try again in 11.5s."}
+    model.reply(sse(*response_events(status="failed", error=said)))
+    with pytest.raises(ProviderError) as caught:
+        await ask(kind=KIND)
+    assert caught.value.retry_after == 11.5
+
+
+async def test_a_reply_cut_short_for_another_reason_than_length_says_which(ask, model):
+    details = {"reason": "reasoning_deadline_exceeded"}
+    model.reply(sse(*response_events(status="incomplete", incomplete_details=details)))
+    assert details["reason"] in (await ask(kind=KIND)).notices[0]
+
+
+async def test_a_model_that_demands_an_output_limit_gets_one(ask, model):
+    model.reply(http_error(400, "max_output_tokens is required when using Anthropic models"), ok(KIND))
+    await ask(kind=KIND)
+    assert [prompt.body.get("max_output_tokens") for prompt in model.prompts] == [None, 32_000]

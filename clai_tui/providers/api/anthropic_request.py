@@ -9,11 +9,10 @@ import msgspec
 from clai_tui.protocol.messages import Image, Opaque, Part, Text, Thinking, ToolCall, ToolResult
 from clai_tui.providers.api.anthropic_stream import AnthropicDecoder
 from clai_tui.providers.api.history import Encoded
-from clai_tui.providers.api.request import Draft, array, items
+from clai_tui.providers.api.request import DEFAULT_OUTPUT_TOKENS, Draft, array, items
 from clai_tui.providers.base import Listener
 from clai_tui.providers.endpoint import Endpoint
 
-DEFAULT_OUTPUT_TOKENS = 32_000
 SMALLEST_THINKING_BUDGET = 1024
 FALLBACK_BETA = "server-side-fallback-2026-07-01"
 _CACHE_MARKER = {"type": "ephemeral"}

@@ -40,9 +40,7 @@ class ChatFormat:
         request, body = draft.request, draft.body
         if draft.offers("stream_options", "stream_options|include_usage"):
             body["stream_options"] = {"include_usage": True}
-        # Elsewhere a model without tools is an error: it would only pretend to do the work.
-        searches_itself = self._preset == "perplexity"
-        if request.tools and (not searches_itself or draft.offers("tools", "tool", asked_for=True)):
+        if request.tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
         if request.max_output_tokens:
             older_name = self._preset != "openai" and draft.offers("max_tokens", "max_completion_tokens")

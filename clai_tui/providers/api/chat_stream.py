@@ -9,6 +9,7 @@ import msgspec
 from clai_tui.protocol.messages import Part, Text, Thinking, ToolCall
 from clai_tui.protocol.plain_text import valid_text
 from clai_tui.providers.api.decoder import (
+    FILTERED,
     Decoder,
     Spent,
     Written,
@@ -22,7 +23,7 @@ from clai_tui.providers.base import Listener, ProviderError
 
 _FAILED = ("error", "network_error", "insufficient_system_resource", "abort", "malformed_function_call")
 _CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
-_FILTERED = ("content_filter", "sensitive", "safety", "refusal")
+_FILTERS = ("content_filter", "sensitive", "safety", "refusal")
 
 
 class _Function(msgspec.Struct, gc=False):
@@ -178,8 +179,8 @@ class ChatDecoder(Decoder):
         self.complete = True
         if reason in _CUT_OFF:
             self.stop = "length"
-        elif reason.startswith(_FILTERED):
-            self.stop, self.refusal = "refusal", "The provider's content filter stopped the reply."
+        elif reason.startswith(_FILTERS):
+            self.stop, self.refusal = "refusal", FILTERED
 
     def _add_reasoning(self, delta: _Delta) -> None:
         """Servers may send the same words in several fields."""
@@ -282,6 +283,6 @@ class ChatDecoder(Decoder):
         return call
 
     def _add_sources(self) -> None:
-        """Perplexity's text cites its sources by number, and lists them only beside it."""
+        """A model that searches cites its sources by number, and lists them only beside the text."""
         if isinstance(self._citations, list) and re.search(r"\[\d+\]", "".join(self._text.pieces)):
             self._text.add("\n\n" + "\n".join(f"[{n}] {url}" for n, url in enumerate(self._citations, 1)))

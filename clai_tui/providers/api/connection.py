@@ -74,8 +74,8 @@ class Connection:
 
     def for_operator(self, error: ProviderError) -> ProviderError:
         """Servers quote keys in their errors, and may send anything else too."""
-        text = one_line(self._masker.mask(str(error)), LONGEST_ERROR)
-        return ProviderError(error.kind, text, retry_after=error.retry_after, usage=error.usage)
+        error.args = (one_line(self._masker.mask(str(error)), LONGEST_ERROR),)
+        return error
 
 
 def network_error(url: str, error: BaseException) -> ProviderError:

@@ -13,6 +13,7 @@ from clai_tui.protocol.runs import Usage
 from clai_tui.providers.base import Listener
 
 T = TypeVar("T")
+FILTERED = "The provider's content filter stopped the reply."
 
 
 class Spent(msgspec.Struct, frozen=True):

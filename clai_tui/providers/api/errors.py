@@ -13,11 +13,12 @@ from clai_tui.providers.base import ErrorKind, ProviderError
 # A rate limit's text often links to a billing page, so the bare word proves nothing.
 _BILLING = re.compile(
     r"insufficient[_ ](quota|balance|credit|funds)|billing_(error|hard_limit|not_active)|credit balance"
-    r"|spending limit|specified (api|workspace api) usage limits"
+    r"|spending limit|specified (api|workspace api) usage limits|credit_balance_exhausted"
+    r"|(spend|usage)_limit_(exceeded|reached)"
 )
 _CONTEXT = re.compile(
     r"context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|maximum prompt length"
-    r"|request_too_large|input token count.*exceeds|reduce the length of the messages"
+    r"|request_(too_large|json_values)|input token count.*exceeds|reduce the length of the messages"
 )
 _BAD_KEY = re.compile(r"(invalid|incorrect|valid)[_ ](x-)?api[_ -]key|api key (not valid|expired)")
 _STATUS_BY_WORD = {
@@ -27,7 +28,12 @@ _STATUS_BY_WORD = {
     "rate_limit": 429,
     "invalid_request": 400,
     "invalid_prompt": 400,
+    "_policy": 400,
+    "image": 400,
+    "data_residency": 400,
 }
+# Gemini names a wait only in the body, and so does any error inside a stream.
+_WAIT = re.compile(r"""(?:try again in|retry in|retryDelay["']: ?["']) ?(\d{1,6}(?:\.\d+)?) ?(ms|s)""")
 
 
 class Rejection(ProviderError):
@@ -48,7 +54,9 @@ def http_error(status: int, headers: Mapping[str, str], body: bytes, url: str) -
         message = f"it redirects to {location.partition('?')[0]}; set base_url to the final address"
     said = f"{message} {codes}".lower()
     summary = f"HTTP {status} from {url}" + (f": {message}" if message.strip() else "")
-    error = Rejection(_kind(status, said), summary, retry_after=_retry_after(headers))
+    error = Rejection(_kind(status, said), summary, retry_after=_retry_after(headers, text))
+    if advice := headers.get("x-should-retry"):
+        error.retryable = advice == "true"
     error.said = said
     return error
 
@@ -61,7 +69,9 @@ def stream_error(error: Any) -> ProviderError:
         status = int(number[0])
     else:
         status = next((status for word, status in _STATUS_BY_WORD.items() if word in codes.lower()), 500)
-    return ProviderError(_kind(status, said), f"the reply failed: {message}")
+    return ProviderError(
+        _kind(status, said), f"the reply failed: {message}", retry_after=_wait_in(str(error))
+    )
 
 
 def _read(error: Any) -> tuple[str, str]:
@@ -75,7 +85,10 @@ def _read(error: Any) -> tuple[str, str]:
     message = str(error.get("message") or error.get("error") or error.get("detail") or json.dumps(error))
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
         message += f" ({metadata['raw']})"
-    return message, " ".join(str(error[key]) for key in ("type", "code", "status", "param") if error.get(key))
+    codes = [error.get(key) for key in ("type", "code", "status", "param")]
+    if isinstance(details := error.get("details"), dict):
+        codes.append(details.get("error_code"))
+    return message, " ".join(str(code) for code in codes if code)
 
 
 def _kind(status: int, said: str) -> ErrorKind:
@@ -90,7 +103,7 @@ def _kind(status: int, said: str) -> ErrorKind:
     return "server" if status in (408, 409) or status >= 500 else "request"
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     try:
         if milliseconds := headers.get("retry-after-ms"):
             seconds = float(milliseconds) / 1000
@@ -99,5 +112,10 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         else:
             seconds = parsedate_to_datetime(value).timestamp() - time.time()
     except ValueError:
-        return None
+        return _wait_in(body)
     return max(seconds, 0) if math.isfinite(seconds) else None
+
+
+def _wait_in(text: str) -> float | None:
+    found = _WAIT.search(text)
+    return float(found[1]) / (1000 if found[2] == "ms" else 1) if found else None

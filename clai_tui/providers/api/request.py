@@ -11,6 +11,9 @@ from clai_tui.providers.api.decoder import Decoder
 from clai_tui.providers.api.history import Encoded
 from clai_tui.providers.base import Listener, ModelRequest
 
+DEFAULT_OUTPUT_TOKENS = 32_000
+"""For a model that demands a limit."""
+
 
 class Quirks(msgspec.Struct, frozen=True):
     """What a model's rejections have shown about it."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from clai_tui.protocol.messages import Image, Opaque, Part, Text, Thinking, ToolCall, ToolResult
 from clai_tui.providers.api.history import Encoded
-from clai_tui.providers.api.request import Draft, array, data_url, items
+from clai_tui.providers.api.request import DEFAULT_OUTPUT_TOKENS, Draft, array, data_url, items
 from clai_tui.providers.api.responses_stream import ResponsesDecoder
 from clai_tui.providers.base import Listener
 
@@ -22,7 +22,7 @@ class ResponsesFormat:
         if role == "assistant":
             return Encoded(role, items(_assistant_items(parts)))
         if role == "user":
-            return Encoded(role, items([{"role": "user", "content": _content(parts)}]))
+            return Encoded(role, items([{"type": "message", "role": "user", "content": _content(parts)}]))
         return Encoded(role, items(_result(part) for part in parts if isinstance(part, ToolResult)))
 
     def fill(self, draft: Draft, history: Sequence[Encoded]) -> None:
@@ -42,10 +42,9 @@ class ResponsesFormat:
                 }
                 for tool in request.tools
             ]
-        if request.max_output_tokens:
-            body["max_output_tokens"] = max(
-                draft.output_tokens(request.max_output_tokens), SMALLEST_OUTPUT_TOKENS
-            )
+        if request.max_output_tokens or not draft.offers("no limit", "max_output_tokens is required"):
+            wanted = draft.output_tokens(request.max_output_tokens or DEFAULT_OUTPUT_TOKENS)
+            body["max_output_tokens"] = max(wanted, SMALLEST_OUTPUT_TOKENS)
         if draft.offers("include", r"encrypted.content|\binclude\b"):
             body["include"] = ["reasoning.encrypted_content"]
         reasoning: dict[str, str] = {}

@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 
 from clai_tui.protocol.messages import Opaque, Part, Text, Thinking, ToolCall
-from clai_tui.protocol.plain_text import valid_text
+from clai_tui.protocol.plain_text import one_line, valid_text
 from clai_tui.providers.api.decoder import (
+    FILTERED,
     Decoder,
     Spent,
     Written,
@@ -153,5 +154,8 @@ class ResponsesDecoder(Decoder):
         self.complete = self.ended = True
         if response.get("status") == "incomplete":
             self.stop = "length"
-            if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-                self.stop, self.refusal = "refusal", "The provider's content filter stopped the reply."
+            reason = (response.get("incomplete_details") or {}).get("reason")
+            if reason == "content_filter":
+                self.stop, self.refusal = "refusal", FILTERED
+            elif reason and reason != "max_output_tokens":
+                self.notices.append(f"The provider cut the reply short: {one_line(str(reason), 100)}.")
