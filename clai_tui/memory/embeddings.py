@@ -99,10 +99,7 @@ class Embeddings:
         """Nothing, at once, without a loaded model. It is then loaded for the next time."""
         if not (choice := self._choice()) or time.monotonic() < self._retry_at or not self._affords(payer):
             return {}
-        space = choice[0].space
-        if not self._worker and not await run_sync(
-            lambda: any(backlog(s, space)[0] for s in shelves.values())
-        ):
+        if all(shelf.vectors_in != choice[0].space for shelf in shelves.values()):
             return {}
         if not (worker := self._start()) or not (worker.is_ready or patience):
             return {}
@@ -125,6 +122,8 @@ class Embeddings:
         if not (choice := self._choice()):
             return
         has_vectors, lacks_some = await run_sync(backlog, shelf, choice[0].space)
+        if has_vectors:
+            shelf.vectors_in = choice[0].space
         if not lacks_some and (yielding or not has_vectors):
             shelf.embedded_as = choice[0].space
             return
@@ -139,6 +138,8 @@ class Embeddings:
                 answer = await worker.ask(Embed(str(shelf.file), 4 if is_busy else 32), workspace)
                 self._problem, self._failures, self._retry_at = None, 0, 0
                 shelf.damaged |= bool(answer.damaged)
+                if answer.embedded:
+                    shelf.vectors_in = choice[0].space
                 if not answer.left:
                     return
                 shelf.embedded_as, self._used_at = None, time.monotonic()
@@ -153,12 +154,18 @@ class Embeddings:
 
     async def _backfill(self) -> None:
         self._unaffordable = {name for name in self._unaffordable if not self._provider.may_spend(name)}
+        if not (choice := self._choice()):
+            return
         for workspace, shelf in list(self._shelves.items()):
-            if not (choice := self._choice()) or time.monotonic() < self._retry_at:
-                return
-            is_due = shelf.notes and shelf.embedded_as != choice[0].space and shelf not in self._progress
-            if is_due and (self._worker or time.monotonic() >= self._next_load):
+            if shelf.notes and shelf.embedded_as != choice[0].space and shelf not in self._progress:
+                if not self._may_backfill():
+                    return
                 await self.complete(workspace, shelf, yielding=True)
+
+    def _may_backfill(self) -> bool:
+        """Loading a model beside runs costs them time and memory, so it waits longer for a pause."""
+        load_at = self._next_load + _BETWEEN_LOADS * self._busy()
+        return time.monotonic() >= max(self._retry_at, 0 if self._worker else load_at)
 
     def _affords(self, workspace: str) -> bool:
         may_spend = self._provider.may_spend(workspace)
@@ -174,7 +181,7 @@ class Embeddings:
         if choice != self._chosen:
             self._stop()
             self._chosen, self._problem, self._failures = choice, None, 0
-            self._retry_at = self._next_load = 0
+            self._retry_at, self._next_load = 0, time.monotonic()
         return choice
 
     def _start(self) -> Worker | None:

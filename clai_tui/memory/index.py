@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import anyio
@@ -15,8 +16,10 @@ from msgspec.structs import replace
 
 from clai_tui.config.models.home import HomeSettings
 from clai_tui.memory import database, reading
+from clai_tui.memory.candidates import Candidate
 from clai_tui.memory.embeddings import Embeddings, Provider
-from clai_tui.memory.ranking import Question
+from clai_tui.memory.picking import pick
+from clai_tui.memory.ranking import Question, Scored
 from clai_tui.memory.records import FOLDER, Excluded, Hit, Page, Status, Synced
 from clai_tui.memory.shelf import Mask, Shelf
 from clai_tui.protocol.errors import NotFound, Unavailable
@@ -26,7 +29,9 @@ from clai_tui.sandbox.sandbox import Sandbox
 SWEEP_SECONDS = 5.0
 _SWEEP_SHARE = 0.0005
 """Of a core, at most, goes to looking for hand edits while nobody asks."""
-_CHEAP_SCAN, _BEARABLE_SCAN = 0.002, 0.03
+_UNNOTICED_SCAN, _CHEAP_SCAN, _BEARABLE_SCAN = 0.0003, 0.002, 0.03
+"""CPU seconds that a scan may cost before every turn, before every search, and once a second."""
+_PAUSE_FOR_RUNS = 0.25
 _CATCH_UP_SECONDS = 1.0
 _NOTHING = Excluded()
 
@@ -43,12 +48,14 @@ class MemoryIndex:
         provider: Provider,
         masker: Callable[[], Mask] = lambda: str,
     ) -> None:
-        self._masker = masker
+        self._masker, self._busy = masker, busy
         self._place, self._folders = sandbox.paths.state / "memory-index", folders
         self._connections = database.Connections()
         self._shelves: dict[str, Shelf] = {}
         self._embeddings = Embeddings(settings, busy, provider, sandbox, self._place, self._shelves)
         self._behind: set[Shelf] = set()
+        # More threads would only take turns at the interpreter, and keep the event loop from it.
+        self._searching = anyio.CapacityLimiter(2)
         self._wake: anyio.Event | None = None
 
     async def serve(self) -> None:
@@ -74,38 +81,39 @@ class MemoryIndex:
         """Best first. The first workspace asks.
 
         `patience` is how many seconds to wait for a model that is not loaded yet.
+        `relevant_only` picks them for a prompt.
         """
-        shelves = {name: shelf for name in workspaces if (shelf := self._shelf(name))}
-        await self._freshen(shelves.values())
-        if limit < 1 or not (shelves := {name: shelf for name, shelf in shelves.items() if shelf.notes}):
-            return []
-        mask = self._masker()
         question = Question.of(storable(query), now)
-        if relevant_only and not question.has_topic and not question.period:
+        if limit < 1 or (relevant_only and not question.has_topic and not question.period):
+            return []
+        shelves = {name: shelf for name in workspaces if (shelf := self._shelf(name))}
+        await self._freshen(shelves.values(), _UNNOTICED_SCAN if relevant_only else _CHEAP_SCAN)
+        if not (shelves := {name: shelf for name, shelf in shelves.items() if shelf.notes}):
             return []
         similar = {}
         if question.weights:
             similar = await self._embeddings.similar(workspaces[0], shelves, question.text, patience)
+        left_out = {name: excluded if name == workspaces[0] else excluded.in_other(name) for name in shelves}
+        mask, outdated = self._masker(), list[Candidate]()
 
-        def find() -> tuple[list[Hit], bool]:
-            """The hits, and whether the index turned out to be behind the files."""
-            hits: list[Hit] = []
-            behind = False
-            for scored in reading.ranked(shelves, question, similar, limit, excluded):
-                note = scored.note
-                if relevant_only and not scored.relevant:
-                    continue
-                if not (shelf := shelves[note.workspace]).is_current(note.path, note.stamp):
-                    shelf.touched.add(note.path)
-                    behind = True
-                elif len(hits := [*hits, reading.hit(scored, mask)]) == limit:
-                    break
-            return hits, behind or any(shelf.damaged for shelf in shelves.values())
+        def as_hit(scored: Scored) -> Hit | None:
+            if shelves[scored.note.workspace].is_current(scored.note.path, scored.note.stamp):
+                return reading.hit(scored, mask)
+            outdated.append(scored.note)
+            return None
 
-        hits, behind = await run_sync(find)
-        if behind:
-            await self._freshen(shelves.values())
-            hits, _ = await run_sync(find)
+        def find() -> list[Hit]:
+            ranked = reading.ranked(shelves, question, similar, limit, left_out)
+            if relevant_only:
+                return pick(ranked, limit, as_hit, mask)
+            return list(islice(filter(None, map(as_hit, ranked)), limit))
+
+        hits = await run_sync(find, limiter=self._searching)
+        if outdated or any(shelf.damaged for shelf in shelves.values()):
+            for note in outdated:
+                shelves[note.workspace].touched.add(note.path)
+            await self._freshen(shelves.values(), _CHEAP_SCAN)
+            hits = await run_sync(find, limiter=self._searching)
         return hits
 
     async def sync(self, workspace: str, rebuild: bool = False, *, vectors: bool = True) -> Synced:
@@ -134,7 +142,7 @@ class MemoryIndex:
         """Newest first."""
         shelf = self._required(workspace)
         for _ in range(2):
-            await self._freshen([shelf])
+            await self._freshen([shelf], _CHEAP_SCAN)
             page = (
                 await run_sync(reading.page, shelf, offset, limit, now, self._masker())
                 if shelf.notes
@@ -172,11 +180,13 @@ class MemoryIndex:
             raise NotFound(f'There is no workspace "{workspace}".')
         return shelf
 
-    async def _freshen(self, shelves: Iterable[Shelf]) -> None:
+    async def _freshen(self, shelves: Iterable[Shelf], cheap_scan: float) -> None:
         """As much catching up as an answer can wait for. The rest goes on behind it."""
         deadline = anyio.current_time() + _CATCH_UP_SECONDS
         for shelf in shelves:
-            if not shelf.scan_cost:
+            if shelf.is_blank:
+                continue
+            if not shelf.scan_cost and shelf.file.exists():
                 await run_sync(shelf.estimate)
             is_large = shelf.scan_cost > _BEARABLE_SCAN
             if shelf.notes and (shelf.progress or (is_large and shelf.is_working)):
@@ -184,9 +194,9 @@ class MemoryIndex:
                     await shelf.take_touched()
                 continue
             is_due = time.monotonic() - shelf.scanned_at > max(1, 30 * shelf.scan_cost)
-            everything = shelf.damaged or shelf.scan_cost < _CHEAP_SCAN or (is_due and not is_large)
+            everything = shelf.damaged or shelf.scan_cost < cheap_scan or (is_due and not is_large)
             with anyio.CancelScope(deadline=deadline) as waiting:
-                if everything or shelf.touched:
+                if everything or shelf.touched or (shelf.is_working and not is_large):
                     await _catch_up_quietly(shelf, everything)
             if waiting.cancelled_caught or (is_due and not everything):
                 self._behind.add(shelf)
@@ -209,6 +219,8 @@ class MemoryIndex:
                 await self.forget(name)
             names, cost = await run_sync(self._survey, folders)
             for name in names:
+                if self._busy():
+                    await anyio.sleep(_PAUSE_FOR_RUNS)
                 if shelf := self._shelf(name):
                     await _catch_up_quietly(shelf, True)
                     cost += shelf.scan_cost + 0.0002

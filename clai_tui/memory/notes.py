@@ -61,6 +61,12 @@ def run_note(run: Run, asked: str, files: Sequence[str], zone: tzinfo, masker: M
     return head + "\n\n".join(f"**{label}:**\n{text}" for label, text in sections.items() if text) + "\n"
 
 
+def files_written(body: str) -> list[str]:
+    """As `run_note` lists them."""
+    section = re.search(r"\*\*Files written:\*\*\n(.+)", body)
+    return re.findall("`([^`]+)`", section[1]) if section else []
+
+
 def fact_path(text: str) -> str:
     """The same words get the same name, so a fact is kept once, and two facts never share a file."""
     digest = hashlib.sha256(text.encode()).hexdigest()[:10]

@@ -12,11 +12,16 @@ _MARGIN = 5000
 
 
 def ranked(
-    shelves: dict[str, Shelf], question: Question, similar: dict[str, Similar], limit: int, excluded: Excluded
+    shelves: dict[str, Shelf],
+    question: Question,
+    similar: dict[str, Similar],
+    limit: int,
+    left_out: dict[str, Excluded],
 ) -> list[Scored]:
     counts, zone = candidates.Counts([0] * 4, Counter(), Counter()), question.now.tzinfo or UTC
     notes: list[candidates.Candidate] = []
     for name, shelf in shelves.items():
+        excluded = left_out[name]
         with shelf.noting_damage(), shelf.reading() as db:
             lanes = candidates.count_terms(db, [*question.weights, *question.date_terms], counts)
             passages = candidates.by_words(db, lanes, limit, excluded) + [

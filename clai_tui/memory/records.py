@@ -8,6 +8,7 @@ from msgspec import Struct
 
 FOLDER = "memory"
 RUNS = "memory/runs/"
+SUFFIXES = (".md", ".markdown", ".txt")
 
 
 class Hit(Struct, frozen=True):
@@ -24,11 +25,16 @@ class Hit(Struct, frozen=True):
 
 
 class Excluded(Struct, frozen=True):
-    """Notes to leave out: by path, and by the `run` or `schedule` in their front matter."""
+    """Notes to leave out: by source, and by the `run` or `schedule` in their front matter."""
 
     paths: Collection[str] = ()
+    """Those of other workspaces are written `WORKSPACE:PATH`."""
     runs: Collection[str] = ()
     schedule: str | None = None
+
+    def in_other(self, workspace: str) -> "Excluded":
+        own = {path.partition(":")[2] for path in self.paths if path.startswith(f"{workspace}:")}
+        return Excluded(own, self.runs, self.schedule)
 
     def covers(self, path: str, run: str, schedule: str) -> bool:
         return path in self.paths or run in self.runs or schedule == self.schedule

@@ -3,13 +3,12 @@
 import os
 import stat
 
-from clai_tui.memory.records import FOLDER
+from clai_tui.memory.records import FOLDER, SUFFIXES
 from clai_tui.protocol.plain_text import exact, storable
-from clai_tui.sandbox.pathwalk import open_exactly, parent_of
+from clai_tui.sandbox.pathwalk import open_exactly
 
 LARGEST_NOTE = 2_000_000
 DEEPEST = 32
-_SUFFIXES = (".md", ".markdown", ".txt")
 _LINK = "it is a link, and links are not followed"
 
 
@@ -37,7 +36,7 @@ def scan(root: str) -> tuple[dict[str, int], dict[str, str]]:
                 elif entry.is_symlink():
                     skipped[path] = _LINK
                 elif not entry.is_dir(follow_symlinks=False):
-                    if path.lower().endswith(_SUFFIXES) and (stamp := _stamp(entry.name, descriptor)):
+                    if path.lower().endswith(SUFFIXES) and (stamp := stamp_of(entry.name, descriptor)):
                         stamps[path] = stamp
                 elif path.count("/") > DEEPEST:
                     skipped[path] = f"it is more than {DEEPEST} folders deep"
@@ -48,18 +47,21 @@ def scan(root: str) -> tuple[dict[str, int], dict[str, str]]:
     return stamps, skipped
 
 
-def stamp_of(root: str, path: str) -> int | None:
+def stamp_of(path: str, folder: int | None = None) -> int | None:
+    """A link on the way gives away nothing here, and `read_note` follows none."""
     try:
-        with parent_of(f"{root}/{path}") as (folder, name):
-            return _stamp(name, folder)
+        status = os.lstat(path, dir_fd=folder)
     except OSError:
         return None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
-def read_note(root: str, path: str) -> tuple[str, float]:
+def read_note(path: str) -> tuple[str, float]:
     """Its text, and when it was changed. Raises `ValueError` with the reason."""
     try:
-        with open(open_exactly(f"{root}/{path}", os.O_RDONLY), "rb") as file:
+        with open(open_exactly(path, os.O_RDONLY), "rb") as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 raise ValueError("it is not a file")
@@ -73,13 +75,3 @@ def read_note(root: str, path: str) -> tuple[str, float]:
     if "\0" in text:
         raise ValueError("it is not UTF-8 text")
     return text, status.st_mtime
-
-
-def _stamp(name: str, folder: int) -> int | None:
-    try:
-        status = os.stat(name, dir_fd=folder, follow_symlinks=False)
-    except OSError:
-        return None
-    if not stat.S_ISREG(status.st_mode):
-        return None
-    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))

@@ -12,7 +12,7 @@ from anyio.to_thread import run_sync
 
 from clai_tui.memory import database, writing
 from clai_tui.memory.passages import Parsed, parse
-from clai_tui.memory.records import RUNS, Synced
+from clai_tui.memory.records import FOLDER, RUNS, Synced
 from clai_tui.memory.scan import read_note, scan, stamp_of
 
 _BATCH_SECONDS = 0.1
@@ -25,6 +25,8 @@ Mask = Callable[[str], str]
 
 
 class Shelf:
+    """`folder` is the workspace's own, with its links resolved."""
+
     def __init__(
         self, folder: Path, file: Path, connections: database.Connections, masker: Callable[[], Mask]
     ) -> None:
@@ -33,6 +35,8 @@ class Shelf:
         self.touched: set[str] = set()
         self.damaged = False
         self.notes = 0
+        self.vectors_in: str | None = None
+        """The space of its vectors, if it has any."""
         self.embedded_as: str | None = None
         """The space in which all its passages are known to have vectors."""
         self.scanned_at = -float("inf")
@@ -49,6 +53,11 @@ class Shelf:
     def is_working(self) -> bool:
         return self._lock.locked()
 
+    @property
+    def is_blank(self) -> bool:
+        """It has had no note so far, which takes no thread to tell."""
+        return not (self.notes or os.access(f"{self.folder}/{FOLDER}", os.F_OK) or self.file.exists())
+
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return self._connections.transaction(self.file)
 
@@ -61,11 +70,16 @@ class Shelf:
             self.damaged |= database.is_damage(error)
 
     def is_current(self, path: str, stamp: int) -> bool:
-        return stamp_of(os.path.realpath(self.folder), path) == stamp
+        return stamp_of(f"{self.folder}/{path}") == stamp
 
     async def catch_up(self, *, everything: bool) -> Synced:
         """With the touched notes, or with the whole folder. If cancelled, it keeps what it has done."""
+        asked_at = time.monotonic()
         async with self._lock:
+            # Of many that ask at once, one scans for all.
+            everything = everything and (self.damaged or self.scanned_at < asked_at)
+            if not (everything or self.touched):
+                return Synced(self.notes, 0, 0, self._skipped | self._unreadable)
             try:
                 return await self._catch_up(everything)
             except (sqlite3.Error, OSError) as error:
@@ -80,7 +94,7 @@ class Shelf:
 
         def store(mask: Mask) -> None:
             with self.noting_damage():
-                changes = [(path, stamp_of(os.path.realpath(self.folder), path)) for path in touched]
+                changes = [(path, stamp_of(f"{self.folder}/{path}")) for path in touched]
                 while changes:
                     self._store_some(changes, mask)
 
@@ -88,25 +102,31 @@ class Shelf:
 
     def estimate(self) -> None:
         """From the index as it was left, so that a large folder is not scanned before an answer."""
-        if self.file.exists():
-            with self.noting_damage(), self.reading() as db:
-                (self.notes,) = db.execute("SELECT notes FROM totals").fetchone()
-                self.scan_cost = self.notes * _SCAN_SECONDS_A_NOTE
+        with self.noting_damage(), self.reading() as db:
+            self._read_totals(db)
+            self.scan_cost = self.notes * _SCAN_SECONDS_A_NOTE
 
     async def discard(self) -> None:
         async with self._lock:
-            self.notes, self._fingerprint = 0, None
+            self.notes, self._fingerprint, self.scanned_at = 0, None, -float("inf")
             await run_sync(database.remove, self.file)
             await run_sync(self._connections.close)
 
     async def _catch_up(self, everything: bool) -> Synced:
         touched, self.touched = self.touched, set()
-        try:
-            changes, fingerprint = await run_sync(self._compare, None if everything else touched)
+
+        def begin(mask: Mask) -> tuple[Changes, int | None, int, int]:
+            changes, fingerprint = self._compare(None if everything else touched)
             due, removed = len(changes), sum(stamp is None for _, stamp in changes)
+            if changes:
+                self._store_some(changes, mask)
+            return changes, fingerprint, due, removed
+
+        try:
+            changes, fingerprint, due, removed = await run_sync(begin, self._masker())
             while changes:
-                await run_sync(self._store_some, changes, self._masker())
                 self.progress = due - len(changes), due
+                await run_sync(self._store_some, changes, self._masker())
         except BaseException:
             self.scanned_at = -float("inf")
             raise
@@ -116,19 +136,18 @@ class Shelf:
         return Synced(self.notes, due - removed, removed, self._skipped | self._unreadable)
 
     def _compare(self, only: set[str] | None) -> tuple[Changes, int | None]:
-        root = os.path.realpath(self.folder)
         if self.damaged:
             database.remove(self.file)
             self.damaged = False
         exists = self.file.exists()
         if only is not None and exists:
-            return [(path, stamp_of(root, path)) for path in only], None
-        started = time.thread_time()
-        stamps, self._skipped = scan(root)
+            return [(path, stamp_of(f"{self.folder}/{path}")) for path in only], None
+        self.scanned_at, started = time.monotonic(), time.thread_time()
+        stamps, self._skipped = scan(str(self.folder))
         fingerprint = sum(map(hash, stamps.items()))
-        self.scanned_at, self.scan_cost = time.monotonic(), time.thread_time() - started
+        self.scan_cost = time.thread_time() - started
         if not exists:
-            self.notes = 0
+            self.notes, self.vectors_in = 0, None
             if not stamps:
                 return [], None
             database.create(self.file)
@@ -137,26 +156,31 @@ class Shelf:
         self._fingerprint, self._unreadable = None, {}
         with self.reading() as db:
             indexed = dict(db.execute("SELECT path, stamp FROM notes"))
-        self.notes = len(indexed)
+            self._read_totals(db)
         changes: Changes = [item for item in stamps.items() if indexed.get(item[0]) != item[1]]
         # Taken from the end: deletions, lasting notes, then runs from the oldest.
         changes.sort(key=lambda change: (change[0].startswith(RUNS), change[0]), reverse=True)
         return changes + [(path, None) for path in indexed.keys() - stamps.keys()], fingerprint
 
     def _store_some(self, changes: Changes, mask: Mask) -> None:
-        root, deadline = os.path.realpath(self.folder), time.monotonic() + _BATCH_SECONDS
+        deadline = time.monotonic() + _BATCH_SECONDS
         batch: list[tuple[str, int | None, Parsed | None]] = []
         while changes and len(batch) < 500 and (not batch or time.monotonic() < deadline):
             path, stamp = changes.pop()
-            batch.append((path, stamp, None if stamp is None else self._read(root, path, mask)))
+            batch.append((path, stamp, None if stamp is None else self._read(path, mask)))
         with self._connections.transaction(self.file, write=True) as db:
             writing.store(db, batch)
-            (self.notes,) = db.execute("SELECT notes FROM totals").fetchone()
+            self._read_totals(db)
         self.embedded_as = None
 
-    def _read(self, root: str, path: str, mask: Mask) -> Parsed | None:
+    def _read_totals(self, db: sqlite3.Connection) -> None:
+        self.notes, self.vectors_in = db.execute(
+            "SELECT notes, (SELECT space FROM vectors) FROM totals"
+        ).fetchone()
+
+    def _read(self, path: str, mask: Mask) -> Parsed | None:
         try:
-            text, modified = read_note(root, path)
+            text, modified = read_note(f"{self.folder}/{path}")
         except ValueError as error:
             self._unreadable[path] = str(error)
             return None

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from clai_tui.config.disk import read_limited
-from clai_tui.memory.records import FOLDER, RUNS
+from clai_tui.memory.records import FOLDER, RUNS, SUFFIXES
 from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.plain_text import exact
 from clai_tui.sandbox.pathwalk import is_within, open_exactly, parent_of
@@ -20,7 +20,6 @@ RULES_FILE = f"{FOLDER}/.gitignore"
 LEFT_BY_RUNS = (RUNS.rstrip("/"), HISTORY, RULES_FILE)
 KEPT_VERSIONS = 20
 LARGEST_NOTE = 20 << 20
-_SUFFIXES = (".md", ".markdown", ".txt")
 _NOT_PLAIN = (errno.ELOOP, errno.ENOTDIR)
 
 changing = threading.Lock()
@@ -31,7 +30,7 @@ def is_note(path: str) -> bool:
     """Of a path relative to the workspace."""
     top, *names = path.split("/")
     visible = all(name and name[0] != "." and "\0" not in name for name in names)
-    return top == FOLDER and visible and path.lower().endswith(_SUFFIXES)
+    return top == FOLDER and visible and path.lower().endswith(SUFFIXES)
 
 
 def filled_by_clai(folder: Path | str) -> tuple[str, ...]:
@@ -42,7 +41,7 @@ def filled_by_clai(folder: Path | str) -> tuple[str, ...]:
 def note_path(typed: str) -> str:
     """`memory/` and `.md` may be left out."""
     path = f"{FOLDER}/{typed.removeprefix(f'{FOLDER}/')}"
-    path += "" if path.lower().endswith(_SUFFIXES) else ".md"
+    path += "" if path.lower().endswith(SUFFIXES) else ".md"
     if not is_note(path):
         raise UsageError(f'"{exact(typed[:200])}" is not the path of a note under {FOLDER}/.')
     return path

@@ -60,6 +60,7 @@ async def test_an_endpoint_finds_paraphrases_and_is_sent_only_what_changed(tmp_p
 async def test_backfill_yields_to_runs_and_the_worker_exits_when_idle(tmp_path, server, monkeypatch):
     monkeypatch.setattr(embeddings, "TICK_SECONDS", 0.01)
     monkeypatch.setattr(embeddings, "IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(embeddings, "_BETWEEN_LOADS", 0.5)
     async with serving(tmp_path) as notes:
         use(notes, server)
         notes.busy = True
@@ -100,6 +101,16 @@ async def test_without_a_model_keywords_answer_and_the_cause_is_kept(tmp_path, s
         assert server.requests == []
         monkeypatch.delenv("HF_HUB_OFFLINE")
         assert "could not be downloaded" in await problem()
+
+
+async def test_without_a_sandbox_no_worker_starts_and_keywords_answer(tmp_path, server):
+    async with serving(tmp_path) as notes:
+        use(notes, server)
+        notes.sandbox.problem = "bubblewrap is not installed"
+        notes.write("dog.md", "The dog is afraid of thunder.")
+        assert (await notes.index.sync("work")).unembedded == 1
+        assert "needs the sandbox" in notes.index.status().problem and not server.requests
+        assert await notes.names("thunder") == ["dog.md"]
 
 
 def test_a_model_that_names_no_source_is_refused():

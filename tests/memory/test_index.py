@@ -181,3 +181,15 @@ async def test_only_the_named_workspaces_are_searched_and_exclusions_hold(notes)
     assert sorted(await notes.names("zebra", 9)) == ["a.md", "b.md", "c.md"]
     excluded = Excluded({"memory/c.md"}, {"r1"}, "daily")
     assert await notes.names("zebra", workspaces=("work", "other", "gone"), excluded=excluded) == ["d.md"]
+    notes.write("c.md", "zebra calf", "other")
+    hits = await notes.hits("zebra", 9, ("work", "other"), excluded=Excluded({"other:memory/c.md"}))
+    assert [hit.workspace for hit in hits if hit.path == "memory/c.md"] == ["work"]
+
+
+async def test_a_long_note_of_a_run_names_its_files_whichever_passage_is_picked(notes):
+    filler = "Nothing of note happened in this hour. " * 100
+    notes.write(
+        "runs/1.md", f"**Files written:**\n`a.sh`, `b c.sh`\n\n**Reply:**\n{filler}The zebra escaped."
+    )
+    (hit,) = await notes.hits("zebra", relevant_only=True)
+    assert hit.excerpt.endswith("The zebra escaped.\nFiles written: a.sh, b c.sh")

@@ -41,8 +41,9 @@ class Notes:
         self.folders = {"work": root / "work", "other": root / "other"}
         self.busy = False
         self.configure(enabled=False)
+        self.sandbox = working_sandbox(self.paths)
         self.index = MemoryIndex(
-            working_sandbox(self.paths),
+            self.sandbox,
             lambda: self.settings,
             lambda: self.folders,
             lambda: self.busy,

@@ -74,6 +74,8 @@ class Worker:
         """Until it is stopped or fails; `failure` then says why."""
         try:
             with self._scope:
+                if self._sandbox.problem:
+                    raise WorkerFailed("the embedding model needs the sandbox; `clai doctor` prints the fix")
                 load = await run_sync(order)
                 if not load.remote:  # the process that may download reads no note
                     await self._open(unconfined(_PROGRAM), load)
@@ -113,8 +115,6 @@ class Worker:
         return answer
 
     def _confine(self, load: Load, stack: ExitStack) -> Launch:
-        if self._sandbox.problem:  # notes meet only SQLite and a tokenizer here, much as in the runtime
-            return unconfined(_PROGRAM)
         # Large weights are in files beside the one that names them.
         model = [path for file in load.files or () for path in (file, os.path.dirname(file))]
         write, network = [str(self._indexes)], load.remote is not None

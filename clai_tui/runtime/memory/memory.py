@@ -14,7 +14,7 @@ from clai_tui.config.models.memory import DEFAULTS, MemorySettings
 from clai_tui.memory.git_rules import keep_out_of_git
 from clai_tui.memory.index import MemoryIndex
 from clai_tui.memory.notes import fact_note, fact_path, without_secrets
-from clai_tui.memory.notes_for_models import recollection, source_of
+from clai_tui.memory.notes_for_models import recollection
 from clai_tui.memory.records import Excluded, Hit
 from clai_tui.memory.vault import Vault, note_path
 from clai_tui.protocol.errors import ClaiError, UsageError
@@ -26,7 +26,6 @@ from clai_tui.protocol.runs import Run
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.feature import Feature
 from clai_tui.runtime.memory.embedding_provider import EmbeddingProvider
-from clai_tui.runtime.memory.picking import pick
 from clai_tui.runtime.memory.run_notes import RunNotes
 from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
@@ -35,7 +34,6 @@ from clai_tui.tools.memory import RecallTool, Remember
 _PATIENCE = 2.0
 """Seconds to wait for the embedding model to load, where nobody waits for a reply to begin."""
 _LONGEST_DELAY = 5
-_SPARE_HITS = 10
 log = logging.getLogger(__name__)
 
 
@@ -164,32 +162,24 @@ class Memory(Feature):
     async def _news(self, active: ActiveRun, query: str, limit: int) -> list[Hit]:
         """Relevant notes that tell the chat something it does not hold already."""
         job = active.job
-        workspaces, masker = await self._reach(job.workspace), self._services.masker()
+        workspaces = await self._reach(job.workspace)
         past, own = self._services.pasts.before(active.run, self._store)
         told = past.recalled.union(*(message.recalled.sources for message in own if message.recalled))
         runs = past.runs
         # Of the steps before it, a step gets what its pipeline says.
         if under_way := job.parent if job.step else job.plan and active.record.id:
             runs = runs | {run.id for run in self._store.runs.with_tasks([under_way])}
-        known = Excluded(
-            paths=told if len(workspaces) == 1 else (),  # in a pool, a path may name several notes
-            runs=runs,
-            # Its own runs always match, and it has the last one's summary.
-            schedule=self._store.runs.lineage(active.record.id)[-1].schedule,
-        )
-        hits = await self.index.search(
+        # Its schedule's own runs always match, and it has the last one's summary.
+        known = Excluded(told, runs, self._store.runs.lineage(active.record.id)[-1].schedule)
+        return await self.index.search(
             workspaces,
-            without_secrets(query[:LONGEST_QUERY], masker),
-            limit + _SPARE_HITS,
+            without_secrets(query[:LONGEST_QUERY], self._services.masker()),
+            limit,
             self.now(job.workspace),
             _PATIENCE if job.unattended else 0,
             relevant_only=True,
             excluded=known,
         )
-        if not (hits := [hit for hit in hits if source_of(hit, job.workspace) not in told]):
-            return []
-        vaults = {name: self._vault(name) for name in workspaces}
-        return await anyio.to_thread.run_sync(pick, hits, limit, vaults, masker, abandon_on_cancel=True)
 
     async def _reach(self, workspace: str) -> list[str]:
         """The workspaces whose notes it may recall, once those that are due are written."""
