@@ -98,7 +98,7 @@ def is_damage(error: Exception) -> bool:
 
 def _connect(file: Path) -> sqlite3.Connection:
     db = sqlite3.connect(
-        f"{file.as_uri()}?mode=rw", 30, uri=True, isolation_level=None, check_same_thread=False
+        f"{file.as_uri()}?mode=rw", timeout=30, uri=True, isolation_level=None, check_same_thread=False
     )
     db.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST")
     return db

@@ -45,7 +45,7 @@ class _Tally:
     def save(self, db: sqlite3.Connection) -> None:
         db.executemany(
             "INSERT INTO counts VALUES (?, ?, ?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET notes = notes + excluded.notes,"
+            " ON CONFLICT (term) DO UPDATE SET notes = notes + excluded.notes,"
             " lasting = lasting + excluded.lasting, runs = runs + excluded.runs,"
             " routine = routine + excluded.routine",
             [(term, *counts) for term, counts in self.terms.items()],
