@@ -1,5 +1,6 @@
 """A program: a file on stdin, its readable form on stdout. A bomb exhausts this process, not the runtime."""
 
+import re
 import resource
 import sys
 from contextlib import suppress
@@ -11,12 +12,19 @@ _MOST_PIXELS = 64_000_000
 _DEEPEST_HTML = 20_000
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "ICO")
 """Pillow knows more, some of them by running other programs."""
+_ESCAPE = rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\u(?!d[89a-f])...."
+"""Many programs write every letter outside ASCII as one."""
 
 
 def _json() -> bytes:
     from msgspec import json
 
-    return json.format(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf"), indent=2)
+    def readable(escapes: re.Match[bytes]) -> bytes:
+        text: str = json.decode(b'"%s"' % escapes[0])
+        return text.encode() if text.isprintable() and not text.isascii() else escapes[0]
+
+    indented = json.format(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf"), indent=2)
+    return re.sub(_ESCAPE, readable, indented)
 
 
 def _html() -> bytes:

@@ -39,6 +39,8 @@ def test_json_is_indented_with_every_digit_and_key_kept(view):
     shown = view("a.json", '\ufeff{"n":1.10,"n":123456789012345678901234567890}\r\n')
     assert (shown.kind, shown.text) == ("json", '{\n  "n": 1.10,\n  "n": 123456789012345678901234567890\n}')
     assert view("a.json", source=True).text.startswith('{"n":1.10')
+    escaped = view("b.json", json.dumps("é👩 \\u00e9 \x1b\u202e"))
+    assert escaped.text == r'"é👩 \\u00e9 \u001b\u202e"'
 
 
 @pytest.mark.parametrize(("text", "cause"), [('{"a": }', "malformed"), ("[" * 100_000, "deeply nested")])
