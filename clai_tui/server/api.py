@@ -9,12 +9,9 @@ from urllib.parse import unquote
 
 import anyio
 import msgspec
-from starlette.applications import Starlette
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
@@ -25,67 +22,64 @@ from clai_tui.protocol.errors import TooLarge, Unauthorized, UsageError
 from clai_tui.protocol.hosts import HOST_HEADER
 from clai_tui.protocol.runs import Run
 from clai_tui.server import dispatch
+from clai_tui.server.connections import TOKEN
 from clai_tui.server.context import Context
-from clai_tui.server.guard import TOKEN, Guard
 from clai_tui.server.replies import failure, json_reply
 from clai_tui.server.routes import routes
-from clai_tui.server.webhooks import webhook_routes
 
 LARGEST_BODY = 64 << 20
 LARGEST_TCP_BODY = 16 << 20
 _SUBPROTOCOL = "clai"
-_POLICY_VIOLATION = 1008
+_GOING_AWAY, _POLICY_VIOLATION = 1001, 1008
+_WEBSOCKET = "web socket"
+"""In place of a method, which cannot hold a space."""
 _CLOSED = (WebSocketDisconnect, RuntimeError)
 """Uvicorn raises the latter once it has closed a WebSocket for want of a pong."""
 _Answer = Callable[[Context, Scope, Receive, Send], Awaitable[None]]
 
 
-def build_api(context: Context) -> Starlette:
-    def unknown(request: Request, _: Exception) -> Response:
-        message = f"This runtime does not know {request.url.path}. If it is older than its client: clai stop"
-        return json_reply({"error": message}, 404)
+def build_api(context: Context) -> ASGIApp:
+    """No path has parameters, so a table finds each at once, where a router would try one after another."""
+    answers: dict[str, dict[str, _Answer]] = {
+        "/openapi.json": dict.fromkeys(("GET", "HEAD"), _openapi),
+        "/metrics": dict.fromkeys(("GET", "HEAD"), partial(_load_and_answer, "metrics")),
+        "/mcp": {"POST": partial(_load_and_answer, "mcp_http")},
+    }
+    for call in routes():
+        answers[call.route()] = {"POST": partial(_command, call)}
+        if issubclass(call, Subscription):
+            answers[call.route()][_WEBSOCKET] = partial(_websocket, call)
 
-    def wrong_method(request: Request, error: Exception) -> Response:
-        assert isinstance(error, HTTPException) and error.headers
-        response = json_reply({"error": f"{request.url.path} takes {error.headers['Allow']}."}, 405)
-        response.headers.update(error.headers)
-        return response
-
-    def loaded_on_use(module: str) -> _Endpoint:
-        return _Endpoint(context, partial(_load_and_answer, f"{__package__}.{module}"))
-
-    endpoints: list[BaseRoute] = [
-        *(Route(c.route(), _Endpoint(context, partial(_command, c)), methods=["POST"]) for c in routes()),
-        *(
-            WebSocketRoute(call.route(), _Endpoint(context, partial(_websocket, call)))
-            for call in routes()
-            if issubclass(call, Subscription)
-        ),
-        Route("/openapi.json", _Endpoint(context, _openapi), methods=["GET"]),
-        Route("/metrics", loaded_on_use("metrics"), methods=["GET"]),
-        Route("/mcp", loaded_on_use("mcp_http"), methods=["POST"]),
-    ]
-    return Starlette(routes=endpoints, exception_handlers={404: unknown, 405: wrong_method})
-
-
-def build_public_api(context: Context) -> ASGIApp:
-    return Guard(context, build_api(context), webhook_routes(context))
-
-
-class _Endpoint:
-    def __init__(self, context: Context, answer: _Answer) -> None:
-        self._context = context
-        self._answer = answer
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        context = self._context
+    async def api(scope: Scope, receive: Receive, send: Send) -> None:
+        methods = answers.get(scope["path"], {})
+        if not (answer := methods.get(scope.get("method", _WEBSOCKET))):
+            await _unanswered(scope["path"], methods.keys() - {_WEBSOCKET})(scope, receive, send)
+            return
         with context.lifecycle.client():
             try:
-                await self._answer(_for_caller(context, scope), scope, receive, send)
+                await answer(_for_caller(context, scope), scope, receive, send)
             except ClientDisconnect:
                 return
             except Exception as error:
                 await failure(context, error)(scope, receive, send)
+
+    return api
+
+
+def build_public_api(context: Context) -> ASGIApp:
+    from clai_tui.server.guard import Guard
+    from clai_tui.server.webhooks import webhook_routes
+
+    return Guard(context, build_api(context), webhook_routes(context))
+
+
+def _unanswered(path: str, methods: set[str]) -> Response:
+    if not (allowed := ", ".join(sorted(methods))):
+        message = f"This runtime does not know {path}. If it is older than its client: clai stop"
+        return json_reply({"error": message}, 404)
+    response = json_reply({"error": f"{path} takes {allowed}."}, 405)
+    response.headers["Allow"] = allowed
+    return response
 
 
 def _for_caller(context: Context, scope: Scope) -> Context:
@@ -100,7 +94,7 @@ def _for_caller(context: Context, scope: Scope) -> Context:
 
 
 async def _load_and_answer(module: str, context: Context, scope: Scope, receive: Receive, send: Send) -> None:
-    loaded = await anyio.to_thread.run_sync(import_module, module)
+    loaded = await anyio.to_thread.run_sync(import_module, f"{__package__}.{module}")
     await loaded.answer(context, scope, receive, send)
 
 
@@ -170,14 +164,12 @@ async def _while_connected(receive: Receive) -> AsyncIterator[None]:
 async def _stream(context: Context, lines: AsyncGenerator[bytes], receive: Receive, send: Send) -> None:
     headers = [(b"content-type", b"application/x-ndjson")]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
-    try:
-        with context.tokens.until_revoked(context.token):
-            async with _while_connected(receive), aclosing(lines):
-                async for data in lines:
-                    await send({"type": "http.response.body", "body": data, "more_body": True})
-    except Unauthorized:
-        with anyio.move_on_after(1):
-            await send({"type": "http.response.body"})
+    with suppress(Unauthorized), context.tokens.until_revoked(context.token):
+        async with _while_connected(receive), aclosing(lines):
+            async for data in lines:
+                await send({"type": "http.response.body", "body": data, "more_body": True})
+    with anyio.move_on_after(1):
+        await send({"type": "http.response.body"})
 
 
 async def _websocket(call: type[Call], context: Context, scope: Scope, receive: Receive, send: Send) -> None:
@@ -189,6 +181,7 @@ async def _websocket(call: type[Call], context: Context, scope: Scope, receive: 
         raise UsageError(f"Bad query: {error}") from error
     lines = await dispatch.subscribe(context, command)
     await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in scope["subprotocols"] else None)
+    code, reason = _GOING_AWAY, ""
     try:
         with context.tokens.until_revoked(context.token):
             async with _while_connected(receive), aclosing(lines):
@@ -199,5 +192,6 @@ async def _websocket(call: type[Call], context: Context, scope: Scope, receive: 
                     except _CLOSED:
                         return
     except Unauthorized as error:
-        with anyio.move_on_after(1), suppress(*_CLOSED):
-            await socket.close(_POLICY_VIOLATION, str(error))
+        code, reason = _POLICY_VIOLATION, str(error)
+    with anyio.move_on_after(1), suppress(*_CLOSED):
+        await socket.close(code, reason)

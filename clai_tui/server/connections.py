@@ -9,6 +9,8 @@ MOST_CONNECTIONS = 256
 SECONDS_TO_IDENTIFY = 30
 IDENTIFIED = "identified"
 """In a request's state: call it once the request has shown a token."""
+TOKEN = "token"
+"""In a request's state: the caller's."""
 
 
 class LimitedConnection(H11Protocol):

@@ -17,7 +17,10 @@ from clai_tui.server.context import Context
 from clai_tui.server.token_replies import for_a_token
 
 R = TypeVar("R")
-_SUBJECT_FIELDS = ("name", "run", "request", "tool", "server", "provider", "pipeline")
+_SUBJECT_FIELDS = (
+    *("name", "run", "request", "tool", "server", "provider", "pipeline"),
+    *("chat", "task", "path", "ssh", "to", "transfer"),
+)
 """They say what a command acts on, and hold no secret."""
 
 
@@ -54,6 +57,7 @@ async def subscribe(context: Context, command: Call) -> AsyncGenerator[bytes]:
 def _record(context: Context, token: Token, command: Call, run: Run | None) -> None:
     runtime, journal = context.runtime, context.runtime.journal
     named = [value for name in _SUBJECT_FIELDS if isinstance(value := getattr(command, name, None), str)]
+    named += [f"on {context.host}"] if context.host else []
     workspace = getattr(command, "workspace", None) or ""
     if file := getattr(command, "file", None):
         workspace = file.name if getattr(file, "kind", "") == "workspace" else workspace

@@ -10,12 +10,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from clai_tui.config.models.api import ApiSettings
 from clai_tui.protocol.errors import ClaiError, Forbidden
-from clai_tui.server.connections import IDENTIFIED
+from clai_tui.server.connections import IDENTIFIED, TOKEN
 from clai_tui.server.context import Context
 from clai_tui.server.replies import failure
 
-TOKEN = "token"
-"""In a request's state: the caller's."""
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _TOKEN_PROTOCOL = "bearer."
 """A browser cannot set a WebSocket's headers, but it can name subprotocols."""

@@ -10,6 +10,7 @@ import msgspec
 from clai_tui.protocol.commands import Call, Command, WaitRun
 from clai_tui.protocol.events import Event
 from clai_tui.protocol.field_docs import field_docs
+from clai_tui.protocol.hosts import HOST_HEADER, LOCAL
 from clai_tui.protocol.runs import Run
 from clai_tui.protocol.version import VERSION
 
@@ -20,6 +21,12 @@ _WAIT = {
     "in": "query",
     "description": "Answer once the run has ended.",
     "schema": {"type": "boolean", "default": False},
+}
+_HOST = {
+    "name": HOST_HEADER,
+    "in": "header",
+    "description": f'The host that answers, or "{LOCAL}". Without it, the names in the command decide.',
+    "schema": {"type": "string"},
 }
 _ON_WEBSOCKET = "Also a WebSocket at this path, with the fields in the query and one event a message."
 
@@ -48,6 +55,7 @@ def describe(calls: Iterable[type[Call]]) -> Json:
         "paths": paths,
         "components": {
             "schemas": components,
+            "parameters": {"Host": _HOST},
             "responses": {"Error": {"description": "A refusal or failure.", **_content(error)}},
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
@@ -56,6 +64,7 @@ def describe(calls: Iterable[type[Call]]) -> Json:
 
 def _operation(call: type[Call], body: Json, reply: Json) -> Json:
     words = inspect.cleandoc(call.__doc__ or "")
+    parameters: list[Json] = [{"$ref": "#/components/parameters/Host"}]
     operation = {
         "operationId": call.route().rpartition("/")[2],
         "description": words,
@@ -68,8 +77,8 @@ def _operation(call: type[Call], body: Json, reply: Json) -> Json:
     else:
         success = {"description": "Done.", **_content(reply)}
         if call.reply_type() is Run and call is not WaitRun:
-            operation["parameters"] = [_WAIT]
-    return operation | {"responses": {"200": success, "default": _ERROR}}
+            parameters.insert(0, _WAIT)
+    return operation | {"parameters": parameters, "responses": {"200": success, "default": _ERROR}}
 
 
 def _get(name: str, words: str, media_type: str, kind: str) -> Json:

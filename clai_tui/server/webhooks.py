@@ -16,7 +16,8 @@ from clai_tui.server.context import Context
 from clai_tui.store.table import new_id
 from clai_tui.store.webhooks import Hook
 
-LARGEST_BODY = 5 << 20
+LARGEST_BODY = 25 << 20
+"""As much as GitHub sends. It never sends a refused delivery again."""
 _DECODED_BYTES = 13 * LONGEST_PAYLOAD
 """Enough for more than the longest payload, though a form spends up to 12 bytes on a character."""
 _SIGNATURE = "x-hub-signature-256"
@@ -46,15 +47,19 @@ async def _answer(context: Context, request: Request) -> Response:
 
 async def _deliver(context: Context, request: Request) -> Response:
     runtime = context.runtime
-    _find(context, request)
-    body = await _read(request)
-    hook, secret = _find(context, request)  # again: it may have been closed or rotated during the upload
-    _authenticate(request, body, secret)
+    _, secret = _find(context, request)
+    if _SIGNATURE not in request.headers:
+        _authenticate(_presented(request), secret)
+    start, size, signature = await _read(request, secret)
+    if _SIGNATURE in request.headers:
+        _authenticate(request.headers[_SIGNATURE], signature)
+    hook, current = _find(context, request)  # again: it may have been closed or rotated during the upload
+    _authenticate(secret, current)
     if request.headers.get("x-github-event") == "ping":
         return JSONResponse({"status": "pong"})
-    payload = runtime.known_secrets.masker().mask(_text(request, body))
-    if len(payload) > LONGEST_PAYLOAD or len(body) > _DECODED_BYTES:
-        payload = f"{payload[:LONGEST_PAYLOAD]}\n[Cut here. The whole was {len(body):,} bytes.]"
+    payload = runtime.known_secrets.masker().mask(_text(request, start))
+    if len(payload) > LONGEST_PAYLOAD or size > _DECODED_BYTES:
+        payload = f"{payload[:LONGEST_PAYLOAD]}\n[Cut here. The whole was {size:,} bytes.]"
     delivery, new = runtime.scheduler.webhooks.accept(
         hook,
         Delivery(
@@ -74,31 +79,31 @@ def _find(context: Context, request: Request) -> tuple[Hook, str]:
     raise NotFound("There is no such webhook.")
 
 
-async def _read(request: Request) -> bytes:
-    body = bytearray()
+async def _read(request: Request, secret: str) -> tuple[bytes, int, str]:
+    """The body's start, size and signature. The rest is not kept: its sender may be anybody."""
+    start, size, signature = bytearray(), 0, hmac.new(secret.encode(), digestmod="sha256")
     async for data in request.stream():
-        body += data
-        if len(body) > LARGEST_BODY:
+        if (size := size + len(data)) > LARGEST_BODY:
             raise _Refused(413, f"The body is over {LARGEST_BODY >> 20} MB.")
-    return bytes(body)
+        start += data[: _DECODED_BYTES - len(start)]
+        signature.update(data)
+    return bytes(start), size, f"sha256={signature.hexdigest()}"
 
 
-def _authenticate(request: Request, body: bytes, secret: str) -> None:
-    headers = request.headers
-    if (given := headers.get(_SIGNATURE)) is not None:
-        expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
-    else:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        bearer = token.strip() if scheme.lower() == "bearer" else None
-        given = bearer or headers.get("x-gitlab-token") or request.query_params.get("secret", "")
-        expected = secret
+def _presented(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    bearer = token.strip() if scheme.lower() == "bearer" else None
+    return bearer or request.headers.get("x-gitlab-token") or request.query_params.get("secret", "")
+
+
+def _authenticate(given: str, expected: str) -> None:
     if not hmac.compare_digest(given.encode(), expected.encode()):
         raise _Refused(401, "Sign the body in X-Hub-Signature-256, or send the secret as a bearer token.")
 
 
-def _text(request: Request, body: bytes) -> str:
+def _text(request: Request, start: bytes) -> str:
     """Only GitHub's kind of form is decoded, since `curl -d` labels anything a form."""
-    text = body[:_DECODED_BYTES].decode("utf-8-sig", errors="replace")
+    text = start.decode("utf-8-sig", errors="replace")
     is_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
     return unquote_plus(text.removeprefix("payload=")) if is_form and text.startswith("payload=") else text
 

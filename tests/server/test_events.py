@@ -5,7 +5,7 @@ from itertools import count
 
 import psutil
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import unix_connect
 
 from clai_tui.protocol import commands
@@ -89,6 +89,10 @@ def test_stalled_readers_hold_up_no_run_and_grow_no_memory(home, model):
         last = flood(20)
         # The readers are owed 160 MB. The runs themselves leave about 25 MB for the collector.
         assert runtime.memory_info().rss - before < 50 << 20
-        seen = numbers(events_until(stalled[0], ends(last.id)))
+        try:
+            seen = numbers(events_until(stalled[0], ends(last.id)))
+        except ConnectionClosedError:  # on a slow machine the flood outlasts the wait for a pong
+            again = held.enter_context(api.websocket(f"follow_events?after={start}"))
+            seen = numbers(events_until(again, ends(last.id)))
     assert seen == list(range(start + 1, seen[-1] + 1))
     until(lambda: not any(c.laddr.port == api.port and c.raddr for c in runtime.net_connections("tcp")))

@@ -13,7 +13,6 @@ async def list_servers(context: Context, command: mcp.ListMcpServers) -> list[Mc
 
 
 async def call_tool(context: Context, command: mcp.CallMcpTool) -> McpResult:
-    context.runtime.config.refresh()
     return await context.runtime.mcp.call(command.tool, command.arguments or {})
 
 
