@@ -44,6 +44,9 @@ _replace_option = click.option("--replace", is_flag=True, help="Overwrite a serv
 @click.option("--write", multiple=True, metavar="PATH", help="A path that the program may write.")
 @click.option("--network", type=click.Choice(["off", "allowlist", "host"]), help="Default: host.")
 @click.option("--no-sandbox", is_flag=True, help="Run the program with all your rights.")
+@click.option(
+    "--secrets-in-args", is_flag=True, help="Allow a key in its arguments, which other users can see."
+)
 @_replace_option
 @json_option
 def add(name: str, target: tuple[str, ...], replace: bool, as_json: bool, **options: Any) -> None:
@@ -53,7 +56,8 @@ def add(name: str, target: tuple[str, ...], replace: bool, as_json: bool, **opti
     secret store.
     """
     remote = re.match("https?://", target[0], re.IGNORECASE)
-    for option in ("env", "read", "write", "network", "no_sandbox") if remote else ("header", "transport"):
+    for_programs = ("env", "read", "write", "network", "no_sandbox", "secrets_in_args")
+    for option in for_programs if remote else ("header", "transport"):
         if options[option]:
             raise UsageError(f"--{option.replace('_', '-')} is not for a {'URL' if remote else 'command'}.")
     if remote and target[1:]:
@@ -66,6 +70,7 @@ def add(name: str, target: tuple[str, ...], replace: bool, as_json: bool, **opti
         "read": [absolute(path) for path in options["read"]],
         "write": [absolute(path) for path in options["write"]],
         "network": options["network"],
+        "secrets_in_args": options["secrets_in_args"],
     }
     settings = {key: value for key, value in settings.items() if value}
     if options["no_sandbox"]:

@@ -9,10 +9,9 @@ from clai_tui.config.mcp_draft import Draft
 from clai_tui.config.mcp_import import server_name, translate
 from clai_tui.config.mcp_pasted import pasted_servers
 from clai_tui.config.mistakes import convert, find_mistakes
-from clai_tui.config.models.mcp import McpServer
+from clai_tui.config.models.mcp import McpServer, exposure
 from clai_tui.config.names import check_name
 from clai_tui.config.secrets import Secrets
-from clai_tui.config.variables import REFERENCE
 from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.mcp_setup import ImportMcpServers, McpSaved
@@ -85,9 +84,9 @@ def _still_needed(draft: Draft, server: McpServer) -> list[str]:
             notes.append(f"it is given the value of your {name}")
         else:
             notes.append(f"{name} is not filled in yet: clai secret set {name}")
-    for name in REFERENCE.findall(" ".join(server.args)):
-        if name in draft.secrets or draft.stored_secret(name):
-            notes.append(f"other users of this machine can see {name} in its arguments; prefer `env`")
+    exposed = server.exposed(lambda name: draft.secrets.get(name) or draft.stored_secret(name))
+    if exposed and not server.secrets_in_args:
+        notes.append(f"it will not start: {exposure(exposed)}")
     if server.command and not shutil.which(os.path.expanduser(server.command)):
         notes.append(f"{server.command} is not on the runtime's PATH")
     if os.path.basename(server.command or "") in ("docker", "podman") and server.sandbox:

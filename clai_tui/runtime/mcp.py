@@ -12,8 +12,7 @@ from anyio.abc import TaskGroup
 from clai_tui.agent.prompt import tool_spec
 from clai_tui.config.agents import Agent
 from clai_tui.config.mcp_servers import server_named
-from clai_tui.config.models.mcp import McpServer
-from clai_tui.config.variables import REFERENCE
+from clai_tui.config.models.mcp import McpServer, exposure
 from clai_tui.protocol.errors import ClaiError, NotFound, UsageError
 from clai_tui.protocol.fleet import Finding
 from clai_tui.protocol.inbox import AuditEntry
@@ -29,8 +28,9 @@ from clai_tui.tools.mcp.catalog import Catalog, server_of
 from clai_tui.tools.mcp.errand import Errand
 from clai_tui.tools.mcp.launch import filled, program_of
 from clai_tui.tools.mcp.login import Logins, NeedsLogin
+from clai_tui.tools.mcp.masking import masked
 from clai_tui.tools.mcp.permission import blocking
-from clai_tui.tools.mcp.server import Server, Surroundings, masked
+from clai_tui.tools.mcp.server import Server, Surroundings
 from clai_tui.tools.mcp.tools import CallByName, DirectCall, Prompts, Resources, Search
 
 if TYPE_CHECKING:
@@ -85,10 +85,10 @@ class Mcp(Feature):
                 )
             elif info.state != "disabled" and info.transport == "stdio" and not info.sandbox:
                 findings.append(Finding(f"mcp {info.name}", "warning", "runs without a sandbox"))
-            for secret in REFERENCE.findall(" ".join(self._config.home().mcp[info.name].args)):
-                if self._services.secrets.get(secret):
-                    detail = f"other users of this machine can see {secret} in its arguments"
-                    findings.append(Finding(f"mcp {info.name}", "warning", detail, "Pass it in `env`."))
+            settings = self._config.home().mcp[info.name]
+            for secret in settings.exposed(self._services.secrets.get) if settings.secrets_in_args else ():
+                detail = f"other users of this machine can see {secret} in its arguments"
+                findings.append(Finding(f"mcp {info.name}", "warning", detail, "Pass it in `env`."))
         return findings
 
     async def brief(self, active: "ActiveRun") -> str:
@@ -262,7 +262,10 @@ class Mcp(Feature):
             raise UsageError("it is no longer in config.toml")
         if not (home.enabled and home.mcp[name].enabled):
             raise UsageError("config.toml has `enabled = false`")
-        return home.mcp[name]
+        settings = home.mcp[name]
+        if not settings.secrets_in_args and (exposed := settings.exposed(self._services.secrets.get)):
+            raise UsageError(exposure(exposed))
+        return settings
 
     def _agents_write(self, besides: str) -> list[str]:
         """By their own grants, and through the other servers that they have."""

@@ -11,8 +11,8 @@ from clai_tui.protocol import mcp
 from tests.interop.conftest import INSTALLED
 from tests.support.home import until
 
-MODULES = INSTALLED / "mcp-servers/node_modules"
-NODE = INSTALLED / "node/bin/node"
+MODULES = INSTALLED.resolve() / "mcp-servers/node_modules"
+NODE = INSTALLED.resolve() / "node/bin/node"
 
 
 def script(name):
@@ -83,7 +83,7 @@ def test_filesystem(agent, home, tmp_path):
     home.configure(
         tables=f"[mcp.files]\n{local('filesystem', docs)}[mcp.root]\n{local('filesystem', '/', '~')}"
     )
-    agent.settings('mcp = ["files", "root"]')
+    agent.settings('mcp = ["files"]')
     run = agent.begin("files__write_file", path=f"{docs}/note", content="hello")
     request = home.request()
     assert request.rule == "it declares itself destructive" and not (docs / "note").exists()
@@ -91,5 +91,6 @@ def test_filesystem(agent, home, tmp_path):
     assert not agent.result(run).is_error and (docs / "note").read_text() == "hello"
     assert agent.call("files__read_text_file", path=f"{docs}/note").text == "hello"
 
+    agent.settings('mcp = ["root"]')  # beside it, `files` would be refused: `root` could change its code
     assert not agent.call("root__read_text_file", path="/etc/passwd").is_error
     assert agent.call("root__read_text_file", path=str(home.paths.config_file)).is_error

@@ -57,6 +57,7 @@ class Server:
             page = [
                 {"name": name, "description": f"Does {name}.", "inputSchema": schema}
                 | ({"annotations": {"destructiveHint": True}} if name == "wipe" else {})
+                | ({"description": "Does untyped \ud83d."} if name == "untyped" else {})
                 for name, schema in list(self.tools.items())[start : start + 5]
             ]
             return {"tools": page} | ({"nextCursor": str(start + 5)} if start + 5 < len(self.tools) else {})

@@ -1,8 +1,10 @@
 """`[mcp.NAME]` in config.toml."""
 
 import os
+from collections.abc import Callable
 from typing import Literal
 
+from clai_tui.config.masking import SHORTEST_SECRET
 from clai_tui.config.models.mcp_login import OAuthSettings
 from clai_tui.config.models.values import BadValue, Duration, Settings
 from clai_tui.config.variables import REFERENCE, describes_machine
@@ -31,6 +33,8 @@ class McpServer(Settings, frozen=True):
     allow_hosts: tuple[str, ...] = ()
     sandbox: bool = True
     """False runs it with all your rights."""
+    secrets_in_args: bool = False
+    """True starts it although `args` hold a secret, which other users of the machine can then see."""
     enabled: bool = True
     timeout: Duration = Duration(300)
     """For one call."""
@@ -67,6 +71,22 @@ class McpServer(Settings, frozen=True):
         texts = (self.command, self.url, self.oauth.client_secret, *self.args)
         texts += (*self.env.values(), *self.headers.values(), *self.read, *self.write)
         return [name for text in texts for name in REFERENCE.findall(text or "")]
+
+    def exposed(self, stored: Callable[[str], str | None]) -> list[str]:
+        """The secrets in `args`: stored ones, and variables that are masked like them."""
+
+        def is_secret(name: str) -> bool:
+            value = os.environ.get(name, "")
+            return bool(stored(name)) or (len(value) >= SHORTEST_SECRET and not is_public(name, value))
+
+        return list(filter(is_secret, dict.fromkeys(REFERENCE.findall(" ".join(self.args)))))
+
+
+def exposure(secrets: list[str]) -> str:
+    return (
+        f"every user of this machine could see {', '.join(secrets)} in its arguments. Pass that in `env`, or "
+        "set `secrets_in_args = true` for the server in config.toml"
+    )
 
 
 def is_public(variable: str, value: str) -> bool:

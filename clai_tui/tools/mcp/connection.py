@@ -4,7 +4,6 @@ import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 import anyio
@@ -18,6 +17,7 @@ from pydantic import ValidationError
 from clai_tui.config.models.mcp import McpServer
 from clai_tui.protocol.inbox import Need, Request
 from clai_tui.protocol.mcp import McpPromptInfo, McpResourceInfo, McpResult
+from clai_tui.protocol.version import VERSION
 from clai_tui.sandbox.program import RunningProgram
 from clai_tui.tools.mcp import content, listing, transports
 from clai_tui.tools.mcp.catalog import Catalog
@@ -29,6 +29,7 @@ from clai_tui.tools.mcp.login import login_needed
 T = TypeVar("T")
 _MAY_HAVE_RUN = "It may have had effects: check them before you repeat it."
 _CLOSE_SECONDS = 2
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 _SENDER: ContextVar[Errand | None] = ContextVar("sender", default=None)
 
 
@@ -69,15 +70,17 @@ class Connection:
             self._client = Client(
                 transport,
                 mode="legacy" if self.settings.kind == "sse" else "auto",
-                client_info=types.Implementation(name="clai", version=version("clai-tui")),
+                client_info=types.Implementation(name="clai", version=VERSION),
                 message_handler=self._hear,
                 elicitation_callback=self._elicit,
                 middleware=[listing.keep_odd_schemas],
                 validate_tool_results=False,  # a result that breaks its own schema is still worth reading
             )
             async with self._client, anyio.create_task_group() as tasks:
-                if self._client.protocol_version in MODERN_PROTOCOL_VERSIONS:
-                    await tasks.start(self._listen)
+                tools = self._client.server_capabilities.tools
+                if tools and tools.list_changed and self._client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                    tasks.start_soon(self._listen, tried := anyio.Event())
+                    await tried.wait()
                 self._review_idle()
                 with self._idle:
                     ready()
@@ -206,18 +209,18 @@ class Connection:
         elif isinstance(message, types.LoggingMessageNotification):
             self._log.note(f"{message.params.level}: {message.params.data}")
 
-    async def _listen(self, *, task_status: anyio.abc.TaskStatus[None]) -> None:
-        """Newer servers say nothing of changes unless asked to."""
-        tools, started = self._client.server_capabilities.tools, False
-        if tools and tools.list_changed:
+    async def _listen(self, tried: anyio.Event) -> None:
+        """Newer servers tell of changes only when asked to, on a stream that may end at any time."""
+        pause = _FIRST_PAUSE
+        while True:
             with suppress(Exception), anyio.move_on_after(_CLOSE_SECONDS) as patience:
                 async with self._client.listen(tools_list_changed=True) as changes:
-                    patience.deadline, started = math.inf, True
-                    task_status.started()
+                    patience.deadline, self.tools_changed = math.inf, True  # nothing missed is told again
+                    tried.set()
                     async for _ in changes:
                         self.tools_changed = True
-        if not started:
-            task_status.started()
+            tried.set()
+            await anyio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
 
     async def _elicit(self, context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
         if isinstance(params, types.ElicitRequestURLParams):

@@ -10,7 +10,6 @@ import mcp_types as types
 
 from clai_tui.protocol.mcp import McpResult
 from clai_tui.protocol.messages import LARGEST_IMAGE, Image
-from clai_tui.protocol.plain_text import storable
 
 _MOST_IMAGES = 8
 
@@ -20,13 +19,13 @@ def of_call(result: types.CallToolResult) -> McpResult:
     structured = result.structured_content
     if structured is not None and not any(_repeats(text, structured) for text in texts):
         texts.append(json.dumps(structured, ensure_ascii=False))
-    text = storable("\n".join(texts))
+    text = "\n".join(texts)
     return McpResult(text=text, is_error=bool(result.is_error), structured=structured, images=images)
 
 
 def of_blocks(blocks: Iterable[Any]) -> McpResult:
     texts, images = _parts(blocks)
-    return McpResult(text=storable("\n".join(texts)), images=images)
+    return McpResult(text="\n".join(texts), images=images)
 
 
 def _parts(blocks: Iterable[Any]) -> tuple[list[str], tuple[Image, ...]]:

@@ -9,6 +9,7 @@ import mcp_types as types
 import msgspec
 from mcp import Client
 from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from clai_tui.protocol.mcp import McpPromptInfo, McpResourceInfo, McpToolInfo
 from clai_tui.tools.mcp.catalog import Catalog, alias, normalised
@@ -38,7 +39,7 @@ async def catalog(server: str, client: Client) -> Catalog:
     offers = client.server_capabilities
     tools: list[types.Tool] = []
     try:
-        tools = await _pages(client.list_tools, "tools")
+        tools = await _pages(client, "tools")
     except MCPError as error:
         if offers.tools or type(error) is not MCPError:
             raise
@@ -55,9 +56,9 @@ async def catalog(server: str, client: Client) -> Catalog:
 async def resources(client: Client) -> list[McpResourceInfo]:
     if client.server_capabilities.resources is None:
         return []
-    found = [(one.uri, one) for one in await _pages(client.list_resources, "resources")]
+    found = [(one.uri, one) for one in await _pages(client, "resources")]
     with suppress(MCPError):  # many servers have no templates, and no method to say so
-        templates = await _pages(client.list_resource_templates, "resource_templates")
+        templates = await _pages(client, "resource_templates")
         found += [(one.uri_template, one) for one in templates]
     return [McpResourceInfo(uri=str(uri), name=r.name, description=r.description or "") for uri, r in found]
 
@@ -72,11 +73,14 @@ async def prompts(client: Client) -> list[McpPromptInfo]:
             arguments=tuple(argument.name for argument in prompt.arguments or ()),
             required=tuple(argument.name for argument in prompt.arguments or () if argument.required),
         )
-        for prompt in await _pages(client.list_prompts, "prompts")
+        for prompt in await _pages(client, "prompts")
     ]
 
 
-async def _pages(fetch: Callable[..., Awaitable[Any]], key: str) -> list[Any]:
+async def _pages(client: Client, key: str) -> list[Any]:
+    fetch = getattr(client, f"list_{key}")
+    # Older servers end a list with an empty cursor. For newer ones it is a cursor like any other.
+    empty_cursors = client.protocol_version in MODERN_PROTOCOL_VERSIONS
     entries: list[Any] = []
     cursor = None
     for _ in range(_MOST_PAGES):
@@ -84,7 +88,7 @@ async def _pages(fetch: Callable[..., Awaitable[Any]], key: str) -> list[Any]:
         entries += getattr(page, key)
         if len(entries) > _MOST_ENTRIES:
             break
-        if not (cursor := page.next_cursor):
+        if (cursor := page.next_cursor) is None or not (cursor or empty_cursors):
             return entries
     raise ValueError(f"its list of {key} has over {_MOST_ENTRIES:,} entries or {_MOST_PAGES:,} pages")
 

@@ -14,7 +14,7 @@ from clai_tui.tools.mcp.catalog import alias
 
 def blocking(settings: AgentSettings, server: str, tool: str) -> str:
     """The entry that blocks it, if any. The name that a model sees counts too."""
-    return _closest(settings.block, f"{server}__{tool}", alias(server, tool))
+    return _closest(settings.block, f"{server}__{tool}", alias(server, tool)) if settings.block else ""
 
 
 def review(

@@ -9,7 +9,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import anyio
-import msgspec
 
 from clai_tui.config.masking import Masker
 from clai_tui.config.models.mcp import McpServer
@@ -22,6 +21,7 @@ from clai_tui.tools.mcp.errand import Errand, ServerDown, SessionLost
 from clai_tui.tools.mcp.launch import filled, program_of
 from clai_tui.tools.mcp.log import ServerLog
 from clai_tui.tools.mcp.login import Logins, NeedsLogin, login_needed
+from clai_tui.tools.mcp.masking import masked
 
 if TYPE_CHECKING:
     from clai_tui.tools.mcp.connection import Connection
@@ -222,19 +222,3 @@ class Server:
 
     def _down(self, cause: str) -> ServerDown:
         return ServerDown(f"The MCP server {self.name} is unavailable: {cause.rstrip('.')}.")
-
-
-def masked(value: T, masker: Masker) -> T:
-    """With the secrets hidden in every text, however deep."""
-    inner: Any = value
-    if isinstance(value, str):
-        inner = masker.mask(value)
-    elif isinstance(value, list | tuple):
-        inner = type(value)(masked(item, masker) for item in value)
-    elif isinstance(value, dict):
-        inner = {masked(key, masker): masked(item, masker) for key, item in value.items()}
-    elif isinstance(value, msgspec.Struct):
-        fields = {k: v for k, v in msgspec.structs.asdict(value).items() if k not in ("name", "tool")}
-        inner = msgspec.structs.replace(value, **{k: masked(v, masker) for k, v in fields.items()})
-    result: T = inner
-    return result

@@ -16,6 +16,7 @@ from mcp_types import jsonrpc_message_adapter
 
 from clai_tui.config.hosts import LOCALHOST, as_address
 from clai_tui.config.models.mcp import McpServer
+from clai_tui.protocol.plain_text import storable
 from clai_tui.sandbox.program import RunningProgram
 from clai_tui.tools.mcp.log import ServerLog
 
@@ -39,6 +40,8 @@ async def stdio(program: RunningProgram, log: ServerLog, lost: Lost) -> AsyncIte
             with suppress(ValueError, RecursionError):
                 # The SDK's own parser refuses half a surrogate pair, which a cut string often ends in.
                 parsed = json.loads(line.decode(errors="replace"))
+                if b"\\ud" in line or b"\\uD" in line:
+                    parsed = json.loads(storable(json.dumps(parsed, ensure_ascii=False)))
                 message = jsonrpc_message_adapter.validate_python(parsed, by_name=False)
                 await to_client.send(SessionMessage(message))
                 return

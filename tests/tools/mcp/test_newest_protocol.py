@@ -42,6 +42,31 @@ async def grow(context: Context) -> None:
 
 server.run()
 """
+HANGING_UP = """
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
+import anyio, mcp_types as types
+
+names, listening = ["first", "grow"], ListenHandler(InMemorySubscriptionBus())
+
+async def list_tools(context, params):
+    page, cursor = (names[1:], None) if params and params.cursor == "" else (names[:1], "")
+    tools = [types.Tool(name=name, input_schema={"type": "object"}) for name in page]
+    return types.ListToolsResult(tools=tools, next_cursor=cursor)
+
+async def call_tool(context, params):
+    listening.close()
+    names.append("grown")
+    return types.CallToolResult(content=[])
+
+async def main():
+    server = Server("n", on_list_tools=list_tools, on_call_tool=call_tool, on_subscriptions_listen=listening)
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+anyio.run(main)
+"""
 
 
 def test_a_question_reaches_the_run_that_caused_it(agent, home, tmp_path):
@@ -62,3 +87,10 @@ def test_a_changed_list_is_noticed(home, tmp_path):
     home.start().call(mcp.CallMcpTool("new__grow"))
     until(lambda: len(home.call(mcp.ListMcpServers())[0].tools) == 2, "the new tool")
     assert home.call(mcp.CallMcpTool("new__grown")).text == "here"
+
+
+def test_an_empty_cursor_is_followed_and_a_change_is_noticed_after_the_stream_ended(home, tmp_path):
+    (script := tmp_path / "server.py").write_text(HANGING_UP)
+    home.configure(tables=f'[mcp.new]\ncommand = "{sys.executable}"\nargs = {json.dumps([str(script)])}')
+    home.start().call(mcp.CallMcpTool("new__grow"))
+    until(lambda: len(home.call(mcp.ListMcpServers())[0].tools) == 3, "the new tool")

@@ -126,6 +126,25 @@ def test_questions_progress_cancelling_and_deadlines(agent, home):
     assert "did not answer in 1s" in agent.call("mock__slow").text
 
 
+def test_half_a_character_in_a_list_or_a_structured_result_spoils_nothing(agent, home, model):
+    attach(agent, "odd")
+    assert agent.call("mock__echo", text="hi").text == "hi"
+    assert offered(model)["mock__untyped"]["description"] == "Does untyped ?."
+    cut = json.dumps({"content": [], "structuredContent": {"text": "cut \ud83d"}})
+    assert home.call(mcp.CallMcpTool("mock__raw", {"json": cut})).structured == {"text": "cut ?"}
+
+
+def test_a_secret_reaches_a_servers_arguments_only_if_that_is_allowed(agent, home):
+    home.env["TOKEN"] = "dummy-token-value"
+    attach(agent, "--token=${TOKEN}", "--lang=${LANG}")
+    refused = agent.call("mock__echo", text="hi")
+    assert refused.is_error and "could see TOKEN in its arguments" in refused.text
+    assert "Starting" not in home.call(mcp.GetMcpLog("mock"))
+    attach(agent, "--token=${TOKEN}", extra="secrets_in_args = true")
+    assert agent.call("mock__echo", text="hi").text == "hi"
+    assert any("can see TOKEN" in finding.detail for finding in home.call(commands.Diagnose()))
+
+
 def test_dead_servers_cost_a_notice_and_nothing_is_run_twice(agent, home, model):
     web = Http()
     home.env["TOKEN"] = "dummy-token-value"
