@@ -63,7 +63,9 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str) 
     room = max(columns - sum(widths) - 2 * len(widths), _NARROWEST_LAST_COLUMN) if columns else sys.maxsize
     for *first, last in lines:
         padded = [
-            _paint(cell + " " * (width - cell_len(cell)), colour_of(cell) if header in _STATE_COLUMNS else None)
+            _paint(
+                cell + " " * (width - cell_len(cell)), colour_of(cell) if header in _STATE_COLUMNS else None
+            )
             for header, cell, width in zip(headers, first, widths, strict=False)
         ]
         click.echo(

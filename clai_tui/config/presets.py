@@ -26,7 +26,9 @@ PRESETS: dict[str, Preset] = {
     "deepseek": Preset("DeepSeek", "openai", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
     "mistral": Preset("Mistral", "openai", "https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
     "xai": Preset("xAI", "openai", "https://api.x.ai/v1", "XAI_API_KEY"),
-    "perplexity": Preset("Perplexity", "openai-responses", "https://api.perplexity.ai/v1", "PERPLEXITY_API_KEY"),
+    "perplexity": Preset(
+        "Perplexity", "openai-responses", "https://api.perplexity.ai/v1", "PERPLEXITY_API_KEY"
+    ),
     "zai": Preset("Z.ai", "openai", "https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
     "minimax": Preset("MiniMax", "anthropic", "https://api.minimax.io/anthropic", "MINIMAX_API_KEY"),
     "ollama": Preset("Ollama", "openai", "http://localhost:11434/v1", local=True),

@@ -105,7 +105,11 @@ class WatchedFile(Generic[S]):
         if data is None:
             return None
         text = decode(self.path, data)
-        return self.document if self.document and self.document.text == text else parse(self.path, text, self.model)
+        return (
+            self.document
+            if self.document and self.document.text == text
+            else parse(self.path, text, self.model)
+        )
 
     def _is_cut_short(self, data: bytes, document: Document[S] | None) -> bool:
         """The start of the old content alone. If that only takes rights away, it need not wait."""

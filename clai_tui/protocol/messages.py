@@ -8,6 +8,7 @@ from msgspec import Struct
 from clai_tui.protocol.plain_text import count
 
 LARGEST_IMAGE = 10 << 20
+LONGEST_PROMPT = 4_000_000
 
 
 class _Part(Struct, frozen=True, omit_defaults=True, tag_field="type"):

@@ -33,3 +33,8 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(value: float) -> str:
+    """Fractions of a cent show only below a dollar."""
+    return f"${value:,.2f}" if round(value, 2) == value or value >= 1 else f"${value:.4f}"

@@ -11,6 +11,7 @@ from clai_tui.config.models.workspace import DayBudget
 from clai_tui.protocol.caps import DayCap
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.inbox import Need, Request
+from clai_tui.protocol.plain_text import dollars
 from clai_tui.protocol.runs import Run, Usage
 from clai_tui.runtime.journal import Journal
 
@@ -43,9 +44,7 @@ class _Cap(NamedTuple):
 
 
 def _amount(key: str, value: float) -> str:
-    if key.endswith("usd"):
-        return f"${value:,.2f}" if round(value, 2) == value or value >= 1 else f"${value:.4f}"
-    return f"{value:,.0f} tokens"
+    return dollars(value) if key.endswith("usd") else f"{value:,.0f} tokens"
 
 
 class Budgets:
@@ -57,9 +56,7 @@ class Budgets:
     def reached(self, run: str) -> Need | None:
         """What to ask a person, if this run may not call a model now."""
         for cap in self._caps(self._journal.store.runs.lineage(run)[-1]):
-            if cap.spent >= cap.limit and cap.spent >= (
-                limit := max(cap.limit, self._spending.raised_cap(cap.name))
-            ):
+            if cap.spent >= cap.limit and cap.spent >= (limit := self._limit(cap)):
                 more = cap.limit or (1 if cap.key.endswith("usd") else 100_000)
                 proposed = math.ceil((cap.spent + more) * 100) / 100
                 return Need(
@@ -75,24 +72,23 @@ class Budgets:
     def day_is_spent(self, workspace: str) -> bool:
         """For background work that belongs to no run."""
         caps = self._day_caps(workspace, unattended=True)
-        return any(cap.spent >= max(cap.limit, self._spending.raised_cap(cap.name)) for cap in caps)
+        return any(cap.spent >= self._limit(cap) for cap in caps)
 
     def standing(self, workspace: str | None) -> list[DayCap]:
         """A workspace's daily caps or the fleet's, as they stand for unattended work."""
-        caps, budget = [], self._day_budget(workspace)
-        for cap in self._day_pair(workspace, unattended=True):
-            limit = max(cap.limit, self._spending.raised_cap(cap.name))
-            caps.append(
-                DayCap(
-                    workspace=workspace,
-                    key=cap.key,
-                    limit=limit,
-                    spent=cap.spent,
-                    default=getattr(budget, cap.key) is None,
-                    raised=limit > cap.limit,
-                )
-            )
-        return caps
+        return self._standing(workspace, self._day_budget(workspace))
+
+    def standing_in_workspaces(self) -> list[DayCap]:
+        """Those that the operator set, and the default ones that count anything today."""
+        spenders = self._spending.workspaces(self._journal.clock.today())
+        return [
+            cap
+            for name, known in self._config.known.items()
+            if name in spenders
+            or (known.settings.budget.day_usd, known.settings.budget.day_tokens) != _NO_DEFAULT
+            for cap in self._standing(name, known.settings.budget)
+            if cap.spent or not cap.default
+        ]
 
     def already_refused(self, run: str, need: Need) -> bool:
         """Whether the operator stopped an earlier run of this schedule at this day's cap."""
@@ -115,6 +111,22 @@ class Budgets:
             raise UsageError(f"The new cap must be above the {float(spent):g} already spent.")
         self._spending.raise_cap(cap, value)
 
+    def _standing(self, workspace: str | None, budget: DayBudget) -> list[DayCap]:
+        return [
+            DayCap(
+                workspace=workspace,
+                key=cap.key,
+                limit=(limit := self._limit(cap)),
+                spent=cap.spent,
+                default=getattr(budget, cap.key) is None,
+                raised=limit > cap.limit,
+            )
+            for cap in self._day_pair(workspace, budget, unattended=True)
+        ]
+
+    def _limit(self, cap: _Cap) -> float:
+        return max(cap.limit, self._spending.raised_cap(cap.name))
+
     def _chain(self, top: Run) -> tuple[str, Usage]:
         """A run and the runs that its background tasks wake are one piece of work, under one cap."""
         runs = self._journal.store.runs
@@ -132,13 +144,13 @@ class Budgets:
 
     def _day_caps(self, name: str, unattended: bool) -> Iterator[_Cap]:
         for workspace in (name, None):
-            yield from self._day_pair(workspace, unattended)
+            yield from self._day_pair(workspace, self._day_budget(workspace), unattended)
 
     def _day_budget(self, workspace: str | None) -> DayBudget:
         return self._config.workspace(workspace).settings.budget if workspace else self._config.home().budget
 
-    def _day_pair(self, workspace: str | None, unattended: bool) -> Iterator[_Cap]:
-        day, budget = self._journal.clock.today(), self._day_budget(workspace)
+    def _day_pair(self, workspace: str | None, budget: DayBudget, unattended: bool) -> Iterator[_Cap]:
+        day = self._journal.clock.today()
         if workspace:
             scope, whose, default = f"{day} {workspace}", f"On {day} the workspace", _UNATTENDED_WORKSPACE_DAY
         else:

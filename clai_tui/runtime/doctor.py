@@ -19,7 +19,8 @@ _PROVIDER_SECONDS = 15
 
 async def diagnose(runtime: Runtime) -> list[Finding]:
     home = runtime.config.home()
-    errors = [Finding("settings", "error", str(error)) for error in check_all(runtime.paths)]
+    mistakes = await anyio.to_thread.run_sync(check_all, runtime.paths)
+    errors = [Finding("settings", "error", str(mistake)) for mistake in mistakes]
     findings = [
         *(errors or [Finding("settings", "ok", str(runtime.paths.config_file))]),
         await runtime.sandbox.probe(),

@@ -9,7 +9,7 @@ from clai_tui.config.errors import suggestion
 from clai_tui.config.models.pipelines import Step, named, takes_input
 from clai_tui.config.step_templates import expand
 from clai_tui.protocol.errors import NotFound, UsageError
-from clai_tui.protocol.messages import Text
+from clai_tui.protocol.messages import LONGEST_PROMPT, Text
 from clai_tui.protocol.pipelines import PipelineInfo, PipelineProgress, StepInfo
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import MAIN_AGENT, Run
@@ -20,8 +20,6 @@ from clai_tui.runtime.services import Services
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.store.pipelines import PipelineSteps
 from clai_tui.store.runs import Job
-
-LONGEST_PROMPT = 4_000_000
 
 
 class Pipelines(Feature):

@@ -34,7 +34,7 @@ class Presence:
     def absence(self, previous: bool) -> Absence:
         ongoing, store = not previous, self._journal.store
         since, before = self._absences.start(ongoing)
-        until_now = self._absences.spent_from(since.astimezone().date())
+        until_now = store.spending.total_since(since.astimezone().date())
         counts = sorted(self._absences.counts(ongoing), key=lambda row: _GRAVEST_FIRST.index(row[1]))
         outcomes: Counter[Outcome] = Counter()
         happenings: list[Happening] = []

@@ -20,8 +20,7 @@ async def enforce_retention(journal: Journal, config: LiveConfig) -> None:
             with suppress(DiskFull):
                 while expired := runs.expired(before, _BATCH):
                     with journal.transaction():
-                        for run in expired:
-                            runs.delete(run)
+                        runs.delete(*expired)
                         journal.store.events.forget()
                     await anyio.sleep(0.01)
         await journal.clock.sleep(_EVERY_SECONDS)

@@ -126,7 +126,7 @@ class Runtime:
         self.pipelines = self._add(Pipelines)
         self.chats = self._add(Chats)
         self.chats.listeners.append(self.transcripts.announce)
-        self.compaction = self._add(Compaction)
+        self._add(Compaction)
         self.skills = self._add(Skills)
         self.mcp = self._add(Mcp)
         self.mcp_logins = McpLogins(self.services, self.mcp)
@@ -146,7 +146,6 @@ class Runtime:
             async with anyio.create_task_group() as parts:
                 parts.start_soon(self.supervisor.serve)
                 background: dict[str, Callable[[], Awaitable[None]]] = {
-                    "provider warm-up": self._warm_providers,
                     "disk watcher": self.journal.watch_for_space,
                     "scheduler": self.scheduler.serve,
                     "inbox": self.inbox.serve,
@@ -156,6 +155,8 @@ class Runtime:
                     "settings watcher": self.config.watch,
                     "retention": partial(enforce_retention, self.journal, self.config),
                     **{f"{type(f).__name__} service": f.serve for f in self.services.features},
+                    # Last, since the thread that imports an SDK slows every first step above.
+                    "provider warm-up": self._warm_providers,
                 }
                 for name, part in background.items():
                     parts.start_soon(self._keep_alive, name, part)

@@ -77,7 +77,6 @@ class WorkspaceTools:
         )
 
     def _agent(self, name: str) -> Agent:
-        self._services.config.refresh()
         workspace = self._services.config.workspace(name)
         return Agent(MAIN_AGENT, workspace.name, workspace.folder, workspace.team[MAIN_AGENT])
 

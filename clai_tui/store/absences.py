@@ -1,13 +1,11 @@
 """When a person last acted, and how runs have ended since."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import msgspec
 
 from clai_tui.protocol.runs import Outcome, Run, Usage
 from clai_tui.store.table import Table
-
-_AMOUNTS = Usage.__struct_fields__
 
 
 class Absences(Table[Run]):
@@ -31,7 +29,8 @@ class Absences(Table[Run]):
         """For the previous absence too, which is summed up to the present."""
         self.db.execute(
             """INSERT INTO absence_runs SELECT ongoing, ?, ?, ?, ? FROM absences WHERE true
-            ON CONFLICT DO UPDATE SET runs = runs + excluded.runs, last_run = excluded.last_run""",
+            ON CONFLICT (ongoing, workspace, outcome)
+            DO UPDATE SET runs = runs + excluded.runs, last_run = excluded.last_run""",
             (run.workspace, run.outcome, run.count, run.id),
         )
 
@@ -42,7 +41,3 @@ class Absences(Table[Run]):
             WHERE ongoing = (SELECT min(ongoing) FROM absences WHERE ongoing >= ?)""",
             (ongoing,),
         ).fetchall()
-
-    def spent_from(self, day: date) -> Usage:
-        sums = ", ".join(f"ifnull(sum({column}), 0)" for column in _AMOUNTS)
-        return Usage(*self.db.execute(f"SELECT {sums} FROM spending WHERE day >= ?", (f"{day}",)).fetchone())

@@ -8,6 +8,14 @@ from pathlib import Path
 
 from clai_tui.protocol.errors import ClaiError, UsageError
 
+_PRAGMAS = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA checkpoint_fullfsync = ON;       -- on macOS a plain fsync leaves the drive free to reorder writes
+PRAGMA journal_size_limit = 16000000;   -- or the log stays as large as the largest transaction ever was
+PRAGMA foreign_keys = ON;
+"""
+
 
 def migrations() -> list[str]:
     """The files of `formats/N` take the format before it to version N. A released folder never changes."""
@@ -16,9 +24,11 @@ def migrations() -> list[str]:
 
 
 def open_database(path: Path, scripts: Sequence[str]) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < (3, 32):
+        raise ClaiError(f"clai needs SQLite 3.32 or later, and this Python has {sqlite3.sqlite_version}.")
     db = sqlite3.connect(path, isolation_level=None, cached_statements=256)
     try:
-        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        db.executescript(_PRAGMAS)
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > len(scripts):
             kept = _copy_in_format(path, len(scripts))

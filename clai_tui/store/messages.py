@@ -37,9 +37,6 @@ class Messages(Table[Message]):
     def of_run(self, run: str) -> list[Message]:
         return self.select("SELECT body FROM messages WHERE run = ? ORDER BY id", run)
 
-    def of_chat(self, chat: str) -> list[Message]:
-        return self.select("SELECT body FROM messages WHERE chat = ? ORDER BY id", chat)
-
     def in_chat(self, chat: str, message: int) -> Message | None:
         return self.first("SELECT body FROM messages WHERE id = ? AND chat = ?", message, chat)
 

@@ -2,9 +2,8 @@
 
 import sqlite3
 
-from clai_tui.protocol.runs import Usage
+from clai_tui.store.spending import Spending
 
-_AMOUNTS = ("calls", *Usage.__struct_fields__)
 _NAMED_IN_BODY = ("runs", "requests", "audit")
 
 
@@ -12,19 +11,7 @@ def rename_workspace(db: sqlite3.Connection, old: str, new: str) -> None:
     """Inside a transaction. Any table with a `workspace` column follows."""
     names = {"old": old, "new": new}
     db.execute("PRAGMA defer_foreign_keys = ON")
-    # A removed workspace of the new name may have spent on the same days.
-    db.execute(
-        f"""INSERT INTO spending SELECT day, :new, schedule, model, unattended, {", ".join(_AMOUNTS)}
-        FROM spending WHERE workspace = :old
-        ON CONFLICT DO UPDATE SET {", ".join(f"{c} = {c} + excluded.{c}" for c in _AMOUNTS)}""",
-        names,
-    )
-    db.execute("DELETE FROM spending WHERE workspace = :old", names)
-    db.execute(
-        """UPDATE OR REPLACE raised_caps SET cap = replace(cap, ' ' || :old || ' ', ' ' || :new || ' ')
-        WHERE cap LIKE 'day% % % %'""",
-        names,
-    )
+    Spending(db).rename(old, new)
     tables = db.execute(
         """SELECT t.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c
         WHERE t.type = 'table' AND c.name = 'workspace' AND t.name != 'events'"""

@@ -106,6 +106,17 @@ class Runs(Table[Run]):
     def going(self, chat: str) -> list[Run]:
         return self.select("SELECT body FROM runs WHERE chat = ? AND finished_at IS NULL ORDER BY n", chat)
 
+    def going_under(self, chat: str) -> str | None:
+        """An unfinished run of the chat, or an unfinished task that stems from one of its runs."""
+        row = self.db.execute(
+            """WITH RECURSIVE up (n, id, chat, parent) AS (
+                SELECT n, id, chat, parent FROM runs INDEXED BY runs_unfinished WHERE finished_at IS NULL
+                UNION SELECT up.n, up.id, runs.chat, runs.parent FROM up JOIN runs ON runs.id = up.parent
+            ) SELECT id FROM up WHERE chat = ? ORDER BY n""",
+            (chat,),
+        ).fetchone()
+        return row[0] if row else None
+
     def wakes(self, origin: str) -> list[Run]:
         return self.select("SELECT body FROM runs WHERE origin = ? ORDER BY n", origin)
 
@@ -162,9 +173,9 @@ class Runs(Table[Run]):
         ).fetchone()
         return restarts, seconds
 
-    def delete(self, run: str) -> None:
-        """With its helpers' runs, and every message, request and audit entry of theirs."""
-        self.db.executemany("DELETE FROM runs WHERE id = ?", [(r.id,) for r in self.with_tasks([run])])
+    def delete(self, *runs: str) -> None:
+        """With their helpers' runs, and every message, request and audit entry of theirs."""
+        self.db.executemany("DELETE FROM runs WHERE id = ?", [(r.id,) for r in self.with_tasks(runs)])
 
     def expired(self, before: datetime, limit: int) -> list[str]:
         """Runs that ended before then, in chats that have been silent since: a chat goes whole.

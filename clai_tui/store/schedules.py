@@ -52,7 +52,8 @@ class Schedules(Table[ScheduleState]):
 
     def save(self, workspace: str, name: str, state: ScheduleState) -> None:
         self.db.execute(
-            "INSERT INTO schedules VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+            """INSERT INTO schedules VALUES (?, ?, ?)
+            ON CONFLICT (workspace, name) DO UPDATE SET body = excluded.body""",
             (workspace, name, msgspec.json.encode(state)),
         )
 

@@ -11,6 +11,7 @@ from clai_tui.store.table import matching
 _AMOUNTS = Usage.__struct_fields__
 _SUMS = ", ".join(f"ifnull(sum({column}), 0)" for column in _AMOUNTS)
 _INCREASES = ", ".join(f"{column} = {column} + excluded.{column}" for column in ("calls", *_AMOUNTS))
+_OR_ADD = f"ON CONFLICT (day, workspace, schedule, model, unattended) DO UPDATE SET {_INCREASES}"
 _KEYS = {
     "workspace": "workspace",
     "schedule": "workspace || iif(schedule = '', ' (chat)', '/' || schedule)",
@@ -30,8 +31,7 @@ class Spending:
         self, day: date, workspace: str, schedule: str, unattended: bool, model: str, usage: Usage
     ) -> None:
         self.db.execute(
-            f"""INSERT INTO spending VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT (day, workspace, schedule, model, unattended) DO UPDATE SET {_INCREASES}""",
+            f"INSERT INTO spending VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) {_OR_ADD}",
             (day.isoformat(), workspace, schedule, model, unattended, *astuple(usage)),
         )
 
@@ -39,6 +39,30 @@ class Spending:
         condition, values = matching(day=day.isoformat(), workspace=workspace, unattended=unattended)
         total = self.db.execute(f"SELECT {_SUMS} FROM spending WHERE {condition}", values).fetchone()
         return Usage(*total) + Usage()
+
+    def workspaces(self, day: date) -> set[str]:
+        rows = self.db.execute("SELECT workspace FROM spending WHERE day = ?", (day.isoformat(),))
+        return {name for (name,) in rows}
+
+    def total_since(self, day: date) -> Usage:
+        query = f"SELECT {_SUMS} FROM spending WHERE day >= ?"
+        return Usage(*self.db.execute(query, (day.isoformat(),)).fetchone())
+
+    def rename(self, old: str, new: str) -> None:
+        """A removed workspace of the new name may have spent on the same days."""
+        names = {"old": old, "new": new}
+        self.db.execute(
+            f"""INSERT INTO spending
+            SELECT day, :new, schedule, model, unattended, calls, {", ".join(_AMOUNTS)}
+            FROM spending WHERE workspace = :old {_OR_ADD}""",
+            names,
+        )
+        self.db.execute("DELETE FROM spending WHERE workspace = :old", names)
+        self.db.execute(
+            """UPDATE OR REPLACE raised_caps SET cap = replace(cap, ' ' || :old || ' ', ' ' || :new || ' ')
+            WHERE cap LIKE 'day% % % %'""",
+            names,
+        )
 
     def report(self, by: str, workspace: str | None, since: date) -> list[UsageRow]:
         condition, values = matching(workspace=workspace)

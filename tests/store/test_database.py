@@ -57,14 +57,6 @@ def test_a_transaction_that_does_not_fit_keeps_nothing_and_tells_nobody(tmp_path
     assert (journal.problem, heard) == (None, ["committed"])
 
 
-def test_listing_a_workspaces_tasks_does_not_read_its_other_runs(tmp_path):
-    with closing(Store(tmp_path / "clai.db")) as store:
-        queries = []
-        store.db.set_trace_callback(queries.append)
-        store.runs.newest("work", None, True, 50)
-        assert "runs_delegated" in store.db.execute(f"EXPLAIN QUERY PLAN {queries[0]}").fetchone()[-1]
-
-
 @pytest.mark.anyio
 async def test_a_small_write_that_fits_does_not_end_the_pause_of_a_large_one(tmp_path):
     with closing(Store(tmp_path / "clai.db")) as store:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 import anyio
+import anyio.lowlevel
 from msgspec.structs import replace
 
 from clai_tui.config.models.values import ModelName
@@ -24,6 +25,7 @@ from clai_tui.tools.chat_search import SearchChat
 
 DEFAULT_WORKSPACE = "default"
 _SHORTEST_PREFIX = 3
+_REMOVED_AT_ONCE = 50
 
 
 class Chats(Feature):
@@ -116,18 +118,21 @@ class Chats(Feature):
             self._rows.set_title(chat.id, title, "operator")
         self._announce(ChatChanged(workspace=chat.workspace, chat=chat.id, title=title))
 
-    def remove(self, chat: Chat) -> None:
+    async def remove(self, chat: Chat) -> None:
+        """Oldest first and a few runs at a time, so that a long one does not hold up the runtime."""
         store, runs = self._store, self._rows.runs(chat.id)
-        if busy := next((run for run in store.runs.with_tasks(runs) if not run.finished), None):
-            raise Conflict(f"This chat is still at work. Wait, or end it with `clai cancel {busy.id}`.")
-        with self._journal.transaction():
-            if chat.current:
-                store.workspaces.set(chat.workspace, "chat", None)
-            if store.workspaces.get(chat.workspace).flag in runs:
-                store.workspaces.set(chat.workspace, "flag", None)
-            for run in runs:
-                store.runs.delete(run)
-            store.events.forget()  # they hold copies of its messages
+        for start in range(0, len(runs), _REMOVED_AT_ONCE):
+            if busy := store.runs.going_under(chat.id):
+                raise Conflict(f"This chat is still at work. Wait, or end it with `clai cancel {busy}`.")
+            with self._journal.transaction():
+                marks = store.workspaces.get(chat.workspace)
+                if marks.chat == chat.id:
+                    store.workspaces.set(chat.workspace, "chat", None)
+                if marks.flag in runs:
+                    store.workspaces.set(chat.workspace, "flag", None)
+                store.runs.delete(*runs[start : start + _REMOVED_AT_ONCE])
+                store.events.forget()  # they hold copies of its messages
+            await anyio.lowlevel.cancel_shielded_checkpoint()  # it goes on if the client leaves
         self._announce(ChatChanged(workspace=chat.workspace, chat=chat.id, removed=True))
 
     def _by_id(self, chat: str, workspace: str | None) -> Chat | None:

@@ -13,9 +13,7 @@ def get_caps(context: Context, command: GetCaps) -> DayCaps:
     elif command.workspace:
         caps = standing(command.workspace)
     else:
-        caps = [
-            cap for name in runtime.config.known for cap in standing(name) if cap.spent or not cap.default
-        ]
+        caps = runtime.services.budgets.standing_in_workspaces()
     return DayCaps(
         runtime.journal.clock.today(), [*standing(None), *sorted(caps, key=lambda cap: -cap.share)]
     )

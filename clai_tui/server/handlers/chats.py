@@ -42,12 +42,13 @@ async def search_chats(context: Context, command: chats.SearchChats) -> list[Cha
 
 async def export_chat(context: Context, command: chats.ExportChat) -> str:
     chat = _find(context, command.chat, command.workspace)
-    blocks, after = [markdown.heading(chat)], 0
+    mask = context.runtime.services.masker().mask
+    parts, after = [mask(markdown.heading(chat))], 0
     while page := context.runtime.store.messages.following(chat.id, after):
-        blocks += [block for message in page for block in markdown.blocks(message)]
+        parts.append(mask("".join(f"\n\n{block}" for message in page for block in markdown.blocks(message))))
         after = page[-1].id
         await anyio.lowlevel.checkpoint()
-    return context.runtime.services.masker().mask("\n\n".join(blocks) + "\n")
+    return "".join([*parts, "\n"])
 
 
 def new_chat(context: Context, command: chats.NewChat) -> None:
@@ -76,7 +77,7 @@ def compact_chat(context: Context, command: chats.CompactChat) -> Run:
 
 async def remove_chat(context: Context, command: chats.RemoveChat) -> Chat:
     chat = _find(context, command.chat, command.workspace)
-    context.runtime.chats.remove(chat)
+    await context.runtime.chats.remove(chat)
     await context.runtime.memory.run_notes.settle(chat.workspace)
     return chat
 

@@ -8,7 +8,7 @@ import anyio
 from clai_tui.protocol import chats, commands
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.events import TranscriptPage
-from clai_tui.protocol.messages import LARGEST_IMAGE
+from clai_tui.protocol.messages import LARGEST_IMAGE, LONGEST_PROMPT
 from clai_tui.protocol.runs import MAIN_AGENT, Run, Transcript, UsageRow
 from clai_tui.runtime.chats.chats import DEFAULT_WORKSPACE
 from clai_tui.runtime.model_choice import choose_model, working_home
@@ -16,8 +16,6 @@ from clai_tui.server.context import Context
 from clai_tui.server.default_workspace import workspace_or_default
 from clai_tui.store.runs import Job
 from clai_tui.store.spending import Spending
-
-_LONGEST_PROMPT = 4_000_000
 
 
 def start_run(context: Context, command: commands.StartRun) -> Run:
@@ -131,7 +129,7 @@ def _destination(context: Context, command: commands.StartRun) -> tuple[str, str
 def _check_prompt(command: commands.StartRun) -> None:
     if not command.prompt.strip():
         raise UsageError("The prompt is empty.")
-    if len(command.prompt) > _LONGEST_PROMPT:
-        raise UsageError(f"The prompt is over {_LONGEST_PROMPT:,} characters. Give the agent a file instead.")
+    if len(command.prompt) > LONGEST_PROMPT:
+        raise UsageError(f"The prompt is over {LONGEST_PROMPT:,} characters. Give the agent a file instead.")
     if any(len(image.data) > LARGEST_IMAGE for image in command.images):
         raise UsageError("An image is over 10 MB.")

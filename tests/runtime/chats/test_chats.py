@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.homes import BIG, LONG_CHAT, RARE_WORD, write_history
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import chats, commands
 from clai_tui.protocol.errors import Conflict, NotFound, UsageError
@@ -78,6 +79,16 @@ def test_a_chat_is_kept_from_the_wrong_hands(home, model):
     home.call(commands.RemoveWorkspace("work"))
     home.workspace()
     assert home.call(chats.ListChats("work")) == [] and found(home, "swordfish") == []
+
+
+def test_a_long_chat_is_removed_whole_and_nothing_else_is(home):
+    home.workspace(BIG)
+    write_history(home.paths, [BIG, "other"], 1200)
+    assert home.start().call(chats.ShowChat(workspace=BIG)).cost_usd == pytest.approx(120 * 0.004)
+    home.call(chats.RemoveChat(LONG_CHAT))
+    left = home.call(commands.ListRuns(BIG, limit=1000))
+    assert len(left) == 240 and LONG_CHAT not in {run.chat for run in left}
+    assert found(home, RARE_WORD) == [] and not any(chat.current for chat in home.call(chats.ListChats()))
 
 
 def test_search_ignores_case_and_accents_and_needs_no_spaces(home, model):
