@@ -1,10 +1,10 @@
-"""Fork, export, import and rename of a large workspace, and how well the runtime answers meanwhile."""
+"""The long jobs on a large workspace, and how well the runtime answers meanwhile."""
 
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.homes import write_history
+from benchmarks.homes import LONG_CHAT, write_history
 from benchmarks.rig import rig
 from clai_tui.protocol import commands
 
@@ -23,15 +23,19 @@ def moving(files=10_000, runs=10_000):
             ("export", name, "a.tgz"),
             ("import", "a.tgz", "--name", "b"),
             ("rename", "b", "c"),
+            ("rm", "c"),
+            ("chat", "export", LONG_CHAT),
+            ("chat", "rm", LONG_CHAT),
         ):
+            title = " ".join(command[: 1 + (command[0] == "chat")])
             work, slowest = pool.submit(clai.clai, *command), 0
             while not work.done():
                 asked = time.monotonic()
                 clai.client.call(commands.Hello())
                 slowest = max(slowest, time.monotonic() - asked)
                 time.sleep(0.05)
-            yield f"`clai {command[0]}`, {size}", work.result()[1], "s", None
-            yield f"The runtime's slowest answer during `clai {command[0]}`", slowest, "s", None
+            yield f"`clai {title}`, {size}", work.result()[1], "s", None
+            yield f"The runtime's slowest answer during `clai {title}`", slowest, "s", None
 
 
 SCENARIOS = {"moving": moving}

@@ -61,8 +61,7 @@ def streams():
 
 
 def many_streams():
-    for kind in FORMATS:
-        yield from _streams(kind, 500, 20, 20, (22, None, 300))
+    yield from _streams("openai", 500, 30, 20, (33, None, 300))
 
 
 SCENARIOS = {"streams": streams, "many_streams": many_streams}

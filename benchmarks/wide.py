@@ -1,8 +1,11 @@
 """Every route and command that reads, and the usual ones that write, on a small home and a large one."""
 
 import time
+from contextlib import closing
 from itertools import product
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -24,6 +27,9 @@ from clai_tui.protocol import chats, commands, memory, moving, overview
 from clai_tui.protocol.commands import Change, SettingsFile, Subscription
 from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.server.routes import routes
+from clai_tui.store.chats import ChatRows
+from clai_tui.store.database import migrations, open_database
+from clai_tui.store.store import Store
 
 _SHOWN = 3
 _READING_NAMES = ("List", "Get", "Show")
@@ -51,7 +57,7 @@ _ALSO = {
     "SearchChats": {"chat": [None, "chat0"]},
     "ShowChat": {"chat": [None, LONG_CHAT]},
     "FollowTranscript": {"chat": [None, LONG_CHAT]},
-    "ExportChat": {"chat": ["chat0"]},  # the long one is among the long jobs
+    "ExportChat": {"chat": ["chat0"]},  # the long one is in the moving scenario
 }
 _NOT_OF_THE_HOME = ("ListModels", "LastChanges")
 """One asks a provider; the undo scenario has the other."""
@@ -209,4 +215,23 @@ def wide_commands():
             yield from _summary(f"Reading commands beyond process start, {size.name} home", times, 100)
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (ready, wide_routes, wide_commands)}
+def migration():
+    with home(LARGE) as clai, TemporaryDirectory(prefix="clai-bench") as folder:
+        with closing(open_database(file := Path(folder, "clai.db"), migrations()[:1])) as old:
+            old.executescript(
+                "PRAGMA journal_mode = OFF; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -500000"
+            )
+            old.execute("ATTACH ? AS new", (str(clai.paths.database),))
+            for table in ("runs", "messages", "requests", "audit", "spending"):
+                columns = ", ".join(row[1] for row in old.execute(f"PRAGMA main.table_info({table})"))
+                old.execute(f"INSERT INTO main.{table} SELECT {columns} FROM new.{table}")
+        what = f"Migrating the large home's {file.stat().st_size / 1e6:.0f} MB from format 1, with its backup"
+        started, cpu = time.monotonic(), time.process_time()
+        with closing(Store(file)) as store:
+            yield what, time.monotonic() - started, "s", None
+            yield Detail((f"{what}: CPU", time.process_time() - cpu, "s", None))
+            if [chat.model for chat in ChatRows(store.db).select(BIG, LONG_CHAT)] != ["mock:mock"]:
+                raise Failed("the long chat is missing")
+
+
+SCENARIOS = {scenario.__name__: scenario for scenario in (ready, wide_routes, wide_commands, migration)}
