@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from difflib import get_close_matches
 from functools import partial
 
 import anyio
 
 from clai_tui.agent.ending import Ending
+from clai_tui.config.errors import closest
 from clai_tui.config.live import LiveConfig, Workspace
 from clai_tui.protocol.commands import Change, PauseSchedules, PreviewSchedule, SettingsFile
 from clai_tui.protocol.errors import NotFound, UsageError
@@ -151,8 +151,8 @@ class Scheduler:
     def _find(self, workspace: str, name: str) -> Schedule:
         found = self._config.workspace(workspace)
         if name not in found.settings.schedules:
-            close = get_close_matches(name, found.settings.schedules, 1)
-            hint = f'Did you mean "{close[0]}"?' if close else "`clai schedule list` lists them."
+            close = closest(name, found.settings.schedules)
+            hint = f'Did you mean "{close}"?' if close else "`clai schedule list` lists them."
             raise NotFound(f'{workspace} has no schedule "{name}". {found.problem or hint}')
         return Schedule(found, name, self._config.home(), self._config.home_problem())
 

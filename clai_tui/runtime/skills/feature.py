@@ -1,6 +1,7 @@
 """Tells each agent of its skills and of AGENTS.md, and fetches sources in the background."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -117,7 +118,7 @@ class Skills(Feature):
         change = (found.changes_from(counted) or "The text stays the same.") if found != counted else None
         text, problem = "", counted.problem or None
         try:
-            text = decode(Path(NAME), counted.data).removeprefix("\ufeff").replace("\r\n", "\n").strip()
+            text = re.sub(r"\r\n?", "\n", decode(Path(NAME), counted.data)).removeprefix("\ufeff").strip()
         except ConfigError as error:
             problem = error.message
         return InstructionsInfo(text, problem, change, found.digest)

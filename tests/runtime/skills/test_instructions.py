@@ -38,6 +38,11 @@ def test_the_main_agent_changes_it_only_with_an_approval_that_shows_the_change(h
     assert file.read_text() == "Use spaces.\nBe kind.\n" and "Use spaces." in told(home)
 
 
+def test_any_line_end_is_read_as_one(home):
+    (home.workspace() / "AGENTS.md").write_bytes(b"One.\rTwo.\r\nThree.\n")
+    assert home.start().call(skills.ShowInstructions("work")).text == "One.\nTwo.\nThree."
+
+
 def test_no_shell_helper_or_other_workspace_changes_it(home):
     other = home.workspace("other")
     home.library_agent("helper")
