@@ -16,7 +16,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import home
+
 _INSIDE = "CLAI_TEST_LOOPBACK_ONLY"
+_PATIENCE = 240
+"""A turn of some coding CLIs takes ten seconds of CPU, which on a busy machine is minutes."""
 # bubblewrap brings loopback up and keeps the user's id, for root and for anyone else.
 _UNSHARE = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
 
@@ -25,6 +29,7 @@ def loopback_only(test):
     if _INSIDE in os.environ:
         routed = {line.split()[0] for line in Path("/proc/net/route").read_text().splitlines()[1:]}
         assert routed <= {"lo"}, "not in the namespace"
+        home.PATIENCE = _PATIENCE
         return test
 
     def outside(request, tmp_path, **_parameters):
