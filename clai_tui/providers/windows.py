@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -39,6 +40,7 @@ class Windows:
         self._stated: dict[_Key, int] = {}
         self._found: dict[_Key, int | None] = {}
         self._fresh_until: dict[_Key, float] = {}
+        self._looking: defaultdict[_Key, anyio.Lock] = defaultdict(anyio.Lock)
 
     def known(self, name: ModelName, settings: ProviderSettings) -> int | None:
         """The setting, else what was looked up; but never more than an overflow error has stated."""
@@ -49,22 +51,28 @@ class Windows:
     async def look_up(self, name: ModelName, settings: ProviderSettings) -> int | None:
         """Asks the provider once an hour. A coding CLI makes room in its own window."""
         key = (name, settings)
-        if not (settings.context_window or settings.is_cli) and time.monotonic() >= self._fresh_until.get(
-            key, 0
-        ):
-            endpoint = Endpoint.of(name.provider, settings)
-            self._found[key] = (
-                await self._listed(name, settings)
-                or self._found.get(key)
-                or await anyio.to_thread.run_sync(published_window, endpoint, name.model)
-            )
-            soon = endpoint.local and not self._found[key]
-            self._fresh_until[key] = time.monotonic() + (_UNKNOWN_SECONDS if soon else _FRESH_SECONDS)
+        if not (settings.context_window or settings.is_cli) and self._is_stale(key):
+            async with self._looking[key]:  # agents that start together ask once
+                if self._is_stale(key):
+                    await self._refresh(name, settings)
         return self.known(name, settings)
 
     def overflowed(self, name: ModelName, settings: ProviderSettings, error: ProviderError) -> None:
         if window := stated_window(str(error)):
             self._stated[name, settings] = window
+
+    def _is_stale(self, key: _Key) -> bool:
+        return time.monotonic() >= self._fresh_until.get(key, 0)
+
+    async def _refresh(self, name: ModelName, settings: ProviderSettings) -> None:
+        key, endpoint = (name, settings), Endpoint.of(name.provider, settings)
+        self._found[key] = (
+            await self._listed(name, settings)
+            or self._found.get(key)
+            or await anyio.to_thread.run_sync(published_window, endpoint, name.model)
+        )
+        soon = endpoint.local and not self._found[key]
+        self._fresh_until[key] = time.monotonic() + (_UNKNOWN_SECONDS if soon else _FRESH_SECONDS)
 
     async def _listed(self, name: ModelName, settings: ProviderSettings) -> int | None:
         with suppress(ProviderError):

@@ -1,11 +1,13 @@
+import anyio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from clai_tui.config.models.provider import ProviderSettings
+from clai_tui.config.models.values import ModelName
 from clai_tui.providers.endpoint import Endpoint
 from clai_tui.providers.pricing import published_window
-from clai_tui.providers.windows import stated_window
+from clai_tui.providers.windows import Windows, stated_window
 
 
 @pytest.mark.parametrize(
@@ -35,3 +37,20 @@ def test_published_windows_apply_to_hosted_models_only():
     local = Endpoint.of("p", ProviderSettings("openai", "http://localhost:11434"))
     assert published_window(hosted, "gpt-4o") == 128_000
     assert published_window(hosted, "unheard-of") is None and published_window(local, "deepseek-chat") is None
+
+
+@pytest.mark.anyio
+async def test_agents_that_start_together_ask_for_the_window_once(pool, model):
+    asked = []
+
+    async def provider(name, settings):
+        asked.append(name)
+        return await pool.get(name, settings)
+
+    windows = Windows(provider)
+    async with anyio.create_task_group() as agents:
+        for _ in range(20):
+            agents.start_soon(
+                windows.look_up, ModelName.parse("p:scripted"), ProviderSettings("openai", model.url)
+            )
+    assert asked == ["p"]
