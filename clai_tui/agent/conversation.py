@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from clai_tui.agent.history import for_model
-from clai_tui.protocol.messages import Image, Message, Opaque, Summary, Text, Thinking, ToolResult, ToolSpec
+from clai_tui.protocol.messages import Message, Opaque, Summary, Text, Thinking, ToolSpec
+from clai_tui.providers.api.estimates import TOKENS_PER_IMAGE, images_in
 
 BYTES_PER_TOKEN = 4
-_TOKENS_PER_IMAGE = 1000
 _TOKENS_PER_MESSAGE = 4
 _OPENING = """\
 [From clai, not the operator.] The earlier part of this chat was summarised to save room. The summary is a \
@@ -25,10 +25,7 @@ _REQUEST = "\n\nYou are in the middle of this request. Go on with it, and do not
 def size_of(message: Message) -> int:
     """An estimate in tokens. It counts bytes, since other scripts take more tokens for each character."""
     size = _TOKENS_PER_MESSAGE + len(message.content.encode()) // BYTES_PER_TOKEN
-    for part in message.parts:
-        images = len(part.images) if isinstance(part, ToolResult) else isinstance(part, Image)
-        size += images * _TOKENS_PER_IMAGE
-    return size
+    return size + sum(map(images_in, message.parts)) * TOKENS_PER_IMAGE
 
 
 class Conversation:

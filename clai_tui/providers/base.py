@@ -77,3 +77,8 @@ class Provider(Protocol):
     async def list_models(self) -> list[ModelInfo]: ...
 
     async def aclose(self) -> None: ...
+
+
+def at_least_low(effort: Effort) -> Effort:
+    """For a model that has no lower level."""
+    return "low" if effort in ("none", "minimal") else effort

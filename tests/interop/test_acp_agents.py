@@ -163,6 +163,16 @@ def test_as_an_unknown_agent_it_is_permitted_our_tools(home, model, kind):
 
 
 @loopback_only
+def test_without_a_login_opencode_does_not_turn_to_a_hosted_model(home, model):
+    cli = OpenCode(home, model)
+    cli.model_name = "default"
+    cli.start(api_key_env=None)
+    cli.user_settings.unlink()
+    error = home.run().error
+    assert "is not logged in. Run `opencode auth login`" in error and "name it: cli:opencode/" in error
+
+
+@loopback_only
 def test_what_grok_copies_from_a_prompt_is_as_it_was_typed(home, model):
     folder = Grok(home, model).start()
 

@@ -45,7 +45,7 @@ def test_usage_steering_long_results_and_doctor(home, model):
     assert usage.cost_usd > 0 and cli.requests[0].headers["x-api-key"] == KEY
     assert "Mind the gap." in cli.sent() and cli.sent().count("line of text") > 1000
     finding = next(each for each in home.call(commands.Diagnose()) if each.name == "provider cli")
-    assert finding.detail == "Claude Code 2.1.358, logged in (api key)."
+    assert finding.detail == "Claude Code 2.1.358, logged in (API key)."
     assert home.json("provider", "test", "cli")["ok"]
 
 

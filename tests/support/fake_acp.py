@@ -1,4 +1,7 @@
-"""A small ACP agent. The last line of a prompt is JSON: a list of steps to take, each [name, argument]."""
+"""A small ACP agent. The last line of a prompt is JSON: a list of steps to take, each [name, argument].
+
+Told to go on from a history, it says the whole prompt back.
+"""
 
 import json
 import os
@@ -49,6 +52,9 @@ def prompt(blocks):
     steps["may"] = lambda call: ask("session/request_permission", **call)
     steps["tell"] = lambda _: say(json.dumps({**state, "mcpServers": None, "prompt": blocks}))
     usage = {"inputTokens": 700, "cachedReadTokens": 300, "outputTokens": 20, "totalTokens": 1020}
+    if "<steps>" in (text := blocks[0]["text"]) and text.endswith("last step."):
+        say(text)
+        return {"result": {"stopReason": "end_turn"}}
     for name, argument in json.loads(blocks[0]["text"].splitlines()[-1]):
         if name == "reply":
             return argument

@@ -81,8 +81,7 @@ class ApiProvider:
         )
 
     def estimate(self, request: ModelRequest, output_characters: int) -> Usage:
-        usage = Usage(estimates.input_tokens(request), estimates.tokens(output_characters))
-        return priced(usage, self._endpoint, [request.model])
+        return priced(estimates.usage(request, output_characters), self._endpoint, [request.model])
 
     async def list_models(self) -> list[ModelInfo]:
         try:

@@ -1,6 +1,5 @@
 """Requests in the Messages format."""
 
-import base64
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -10,8 +9,9 @@ from clai_tui.protocol.messages import Image, Opaque, Part, Text, Thinking, Tool
 from clai_tui.providers.api.anthropic_stream import AnthropicDecoder
 from clai_tui.providers.api.history import Encoded
 from clai_tui.providers.api.request import DEFAULT_OUTPUT_TOKENS, Draft, array, items
-from clai_tui.providers.base import Listener
+from clai_tui.providers.base import Listener, at_least_low
 from clai_tui.providers.endpoint import Endpoint
+from clai_tui.providers.images import messages_block
 
 SMALLEST_THINKING_BUDGET = 1024
 FALLBACK_BETA = "server-side-fallback-2026-07-01"
@@ -54,7 +54,7 @@ class AnthropicFormat:
 def _ask_for_effort(draft: Draft) -> None:
     effort = draft.request.effort
     if effort and draft.offers(f'effort = "{effort}"', "effort|output_config", asked_for=True):
-        draft.body["output_config"] = {"effort": "low" if effort in ("none", "minimal") else effort}
+        draft.body["output_config"] = {"effort": at_least_low(effort)}
 
 
 def _ask_for_thinking(draft: Draft) -> None:
@@ -95,11 +95,7 @@ def _block(part: Part) -> dict[str, Any] | None:
         case Text():
             return {"type": "text", "text": part.text}
         case Image():
-            data = base64.b64encode(part.data).decode()
-            return {
-                "type": "image",
-                "source": {"type": "base64", "media_type": part.media_type, "data": data},
-            }
+            return messages_block(part)
         case Thinking():
             signature = (part.extra or {}).get("signature")
             return {"type": "thinking", "thinking": part.text, "signature": signature} if signature else None

@@ -143,8 +143,8 @@ class AnthropicDecoder(Decoder):
         if any(iteration.get("type") != "message" for iteration in iterations):
             # The totals cover only the model that answered. One that declined before writing is not billed.
             billed = [i for i in iterations[:-1] if count(i, "output_tokens")] + iterations[-1:]
-            return [Spent(_tokens(usage), model_of(usage) or self._model) for usage in billed]
-        return [Spent(_tokens(self._usage), self._model)] if self._usage else []
+            return [Spent(messages_usage(usage), model_of(usage) or self._model) for usage in billed]
+        return [Spent(messages_usage(self._usage), self._model)] if self._usage else []
 
     def _iterations(self) -> list[dict[str, Any]]:
         iterations = self._usage.get("iterations")
@@ -181,6 +181,6 @@ class AnthropicDecoder(Decoder):
             self.notices.append("The reply was cut short: the model's context window is full.")
 
 
-def _tokens(usage: dict[str, Any]) -> Usage:
+def messages_usage(usage: dict[str, Any]) -> Usage:
     read, write = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
     return Usage(count(usage, "input_tokens") + read + write, count(usage, "output_tokens"), 0.0, read, write)

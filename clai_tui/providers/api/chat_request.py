@@ -6,9 +6,10 @@ from typing import Any, Literal
 from clai_tui.protocol.messages import Image, Part, Text, Thinking, ToolCall, ToolResult
 from clai_tui.providers.api.chat_stream import ChatDecoder
 from clai_tui.providers.api.history import Encoded
-from clai_tui.providers.api.request import Draft, array, data_url, items
+from clai_tui.providers.api.request import Draft, array, items
 from clai_tui.providers.base import Listener
 from clai_tui.providers.endpoint import Endpoint
+from clai_tui.providers.images import data_url
 
 # Gemini rejects a call without a signature, and documents this one for calls that it did not make.
 _NO_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}

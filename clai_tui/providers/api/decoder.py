@@ -13,6 +13,8 @@ from clai_tui.protocol.runs import Usage
 from clai_tui.providers.base import Listener
 
 T = TypeVar("T")
+MOST_DOLLARS = 1e6
+"""A higher cost of one reply is a fault of whoever reports it."""
 FILTERED = "The provider's content filter stopped the reply."
 
 
@@ -128,5 +130,5 @@ def _billed(usage: dict[str, Any]) -> float | None:
     cost = usage.get("cost")  # OpenRouter; with the user's own vendor key, it is only a fee
     if isinstance(cost, dict):  # Perplexity
         cost = cost.get("total_cost")
-    known = isinstance(cost, int | float) and 0 <= cost < 1e6 and not usage.get("is_byok")
+    known = isinstance(cost, int | float) and 0 <= cost < MOST_DOLLARS and not usage.get("is_byok")
     return cost if known else None

@@ -4,7 +4,8 @@ import math
 
 import msgspec
 
-from clai_tui.protocol.messages import Image, ToolResult
+from clai_tui.protocol.messages import Image, Part, ToolResult
+from clai_tui.protocol.runs import Usage
 from clai_tui.providers.api.history import History, characters_of
 from clai_tui.providers.base import ModelRequest
 
@@ -19,9 +20,17 @@ def tokens(characters: int) -> int:
     return math.ceil(characters / CHARACTERS_PER_TOKEN)
 
 
-def input_tokens(request: ModelRequest) -> int:
+def usage(request: ModelRequest, output_characters: int) -> Usage:
+    return Usage(_input_tokens(request), tokens(output_characters))
+
+
+def images_in(part: Part) -> int:
+    return len(part.images) if isinstance(part, ToolResult) else isinstance(part, Image)
+
+
+def _input_tokens(request: ModelRequest) -> int:
     parts = [part for message in request.messages for part in message.parts]
-    images = sum(len(p.images) if isinstance(p, ToolResult) else isinstance(p, Image) for p in parts)
+    images = sum(map(images_in, parts))
     return tokens(_preamble(request) + sum(map(characters_of, parts))) + images * TOKENS_PER_IMAGE
 
 

@@ -12,7 +12,7 @@ from clai_tui.protocol.messages import Image, Message, Opaque, Part, Text, Think
 
 IMAGE_LEFT_OUT = "[An image was left out: this model cannot take it.]"
 NO_OUTPUT = "(no output)"
-KEPT_CONVERSATIONS = 256
+KEPT_CONVERSATIONS = 1024
 KEPT_BYTES = 32 * 2**20
 
 

@@ -1,12 +1,11 @@
 """What the request formats share."""
 
-import base64
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Protocol
 
 import msgspec
 
-from clai_tui.protocol.messages import Image, Part
+from clai_tui.protocol.messages import Part
 from clai_tui.providers.api.decoder import Decoder
 from clai_tui.providers.api.history import Encoded
 from clai_tui.providers.base import Listener, ModelRequest
@@ -64,7 +63,3 @@ def items(values: Iterable[object]) -> bytes:
 
 def array(encoded_items: Iterable[bytes]) -> msgspec.Raw:
     return msgspec.Raw(b"[%b]" % b",".join(encoded_items))
-
-
-def data_url(image: Image) -> str:
-    return f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from clai_tui.protocol.messages import Image, Opaque, Part, Text, Thinking, ToolCall, ToolResult
 from clai_tui.providers.api.history import Encoded
-from clai_tui.providers.api.request import DEFAULT_OUTPUT_TOKENS, Draft, array, data_url, items
+from clai_tui.providers.api.request import DEFAULT_OUTPUT_TOKENS, Draft, array, items
 from clai_tui.providers.api.responses_stream import ResponsesDecoder
 from clai_tui.providers.base import Listener
+from clai_tui.providers.images import data_url
 
 SMALLEST_OUTPUT_TOKENS = 16
 

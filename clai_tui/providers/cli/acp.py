@@ -12,6 +12,10 @@ from clai_tui.providers.cli.command_rights import WrappedDriver, start_wrapped
 from clai_tui.providers.cli.driver import SERVER, Conversation, Events, Prompt, Setup, TurnEnd
 from clai_tui.providers.cli.launcher import Launcher
 
+_INTERRUPTED = """\
+[From clai, not the operator.] You began this turn before, and were interrupted. What your own tools did \
+then is not recorded here, and may have had effects: check before you repeat anything."""
+
 
 class AcpDriver(WrappedDriver):
     usage_as_it_goes = False
@@ -31,10 +35,11 @@ class _AnyAgent(AcpConversation):
 
     async def turn(self, prompt: Prompt) -> TurnEnd:
         """ACP has no system prompt, so ours comes before the first message that this process gets."""
-        if self.setup.system and not self._briefed:
-            self._briefed = True
-            briefing = f"<instructions>\n{self.setup.system}\n</instructions>"
-            prompt = replace(prompt, text=f"{briefing}\n\n{prompt.text}")
+        if not self._briefed:
+            self._briefed, setup = True, self.setup
+            sections = [f"<instructions>\n{setup.system}\n</instructions>"] if setup.system else []
+            sections += [_INTERRUPTED] * setup.interrupted
+            prompt = replace(prompt, text="\n\n".join([*sections, prompt.text]))
         async with AsyncExitStack() as stack:
             if agent := self.launcher.agent:  # so that what is undone is told with this turn's reply
                 await stack.enter_async_context(self.child.program.working_for(agent, self.events.notice))

@@ -1,10 +1,8 @@
 """One session of the Agent Client Protocol, and what differs between the agents that speak it."""
 
-import base64
 from contextlib import suppress
 from typing import Any
 
-import anyio
 import msgspec
 
 from clai_tui.protocol.runs import Usage
@@ -12,9 +10,18 @@ from clai_tui.providers.base import ProviderError
 from clai_tui.providers.cli.acp_permissions import choice, is_for_bridge
 from clai_tui.providers.cli.child import Child
 from clai_tui.providers.cli.command_failures import named_failure
-from clai_tui.providers.cli.driver import ConversationLost, Events, Prompt, Setup, TurnEnd, as_plain_text
+from clai_tui.providers.cli.driver import (
+    ConversationLost,
+    Events,
+    Prompt,
+    Setup,
+    TurnEnd,
+    as_plain_text,
+    interrupting,
+)
 from clai_tui.providers.cli.json_rpc import JsonRpc, RpcError, refuse
 from clai_tui.providers.cli.launcher import Launcher
+from clai_tui.providers.images import mcp_block
 
 _VERSION = 1
 _HELLO = {
@@ -23,7 +30,6 @@ _HELLO = {
     "clientInfo": {"name": "clai", "version": "1"},
 }
 _AUTH_REQUIRED = -32000
-_CANCEL_SECONDS = 0.2
 _ACTING_KINDS = ("execute", "edit", "delete", "move")
 
 
@@ -90,12 +96,8 @@ class AcpConversation:
         self._in_turn, self._refused = True, False
         self._open_calls.clear()
         self.events.replying(self.locked_down)
-        try:
+        async with interrupting(lambda: self.rpc.notify("session/cancel", {"sessionId": self.session})):
             result = await self.ask("session/prompt", prompt=self._content(prompt))
-        except anyio.get_cancelled_exc_class():
-            with anyio.move_on_after(_CANCEL_SECONDS, shield=True):
-                await self.rpc.notify("session/cancel", {"sessionId": self.session})
-            raise
         self._in_turn = False
         await self.count(result)
         resume = {"session": self.session} if self._can_load else None
@@ -172,14 +174,11 @@ class AcpConversation:
         raise ConversationLost
 
     def _content(self, prompt: Prompt) -> list[dict[str, Any]]:
-        content = [{"type": "text", "text": self.plain(prompt.text) or "(no text)"}]
+        content = [{"type": "text", "text": self.plain(prompt.text)}]
         if prompt.images and not self._takes_images:
             self.events.notice(f"{self.launcher.title} takes no images, so they were left out.")
             return content
-        return content + [
-            {"type": "image", "mimeType": image.media_type, "data": base64.b64encode(image.data).decode()}
-            for image in prompt.images
-        ]
+        return [*content, *map(mcp_block, prompt.images)]
 
     async def _notified(self, method: str, parameters: dict[str, Any]) -> None:
         self.hear(method, parameters)

@@ -21,6 +21,7 @@ from clai_tui.providers.cli.driver import (
     Events,
     Login,
     Setup,
+    as_plain_text,
     renamed,
 )
 from clai_tui.providers.cli.launcher import Launcher
@@ -77,8 +78,6 @@ class GeminiDriver(Driver):
         return _OURS + renamed(tool, tool, _LONGEST_NAME - len(_PREFIX + _OURS))
 
     async def login(self, launcher: Launcher) -> Login:
-        if launcher.key:
-            return Login(True, "API key")
         folder = _user_folder(launcher)
         match await anyio.to_thread.run_sync(read_settings, folder / "settings.json", parse_jsonc):
             case {"security": {"auth": {"selectedType": str(method)}}}:
@@ -96,7 +95,7 @@ class _Gemini(AcpConversation):
             raise self.launcher.lockdown_failed(f"Its approval mode is {mode}.")
 
     def plain(self, text: str) -> str:
-        return f"The message:\n{text}" if text.lstrip().startswith("$") else super().plain(text)
+        return as_plain_text(text, "/!$")
 
     def hear(self, method: str, parameters: dict[str, Any]) -> None:
         """It does not report the call of a tool that it lacks, but it does each request."""

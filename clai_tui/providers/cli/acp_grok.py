@@ -87,8 +87,6 @@ class GrokDriver(Driver):
         return text.replace(_INERT_AT, "@")
 
     async def login(self, launcher: Launcher) -> Login:
-        if launcher.key:
-            return Login(True, "API key")
         if _login_file(launcher).exists():
             return Login(True)
         own_models = _user_models(launcher).keys() - {"models"}  # these may bring their own keys
@@ -110,7 +108,7 @@ class _Grok(AcpConversation):
                 await self.rpc.step()
             return
         if self._checked:
-            raise ProviderError("server", "Grok did not connect to clai's tools.")
+            raise self.launcher.not_connected()
         raise self.launcher.lockdown_failed("It does not list its tools.")
 
     def takes_images(self, capabilities: dict[str, Any]) -> bool:
@@ -128,12 +126,12 @@ class _Grok(AcpConversation):
                 if (lacking := len(self.setup.bridge.tools) - count if self.setup.bridge else 0) > 0:
                     self.events.notice(f"Grok did not take {lacking} of the agent's tools.")
             case {"mcpServers": list(servers)} if method.endswith("/servers_updated"):
-                if foreign := [server["name"] for server in servers if server["name"] != SERVER]:
-                    raise self.launcher.lockdown_failed(f"It still has: {', '.join(foreign)}.")
+                self.launcher.refuse_any([server["name"] for server in servers if server["name"] != SERVER])
             case {"update": {"sessionUpdate": "available_commands_update", "_meta": {"tools": list(tools)}}}:
                 self._checked = True
-                if foreign := [t for t in tools if t not in _TOOLS and not t.startswith(f"{SERVER}__")]:
-                    raise self.launcher.lockdown_failed(f"It still has: {', '.join(foreign)}.")
+                self.launcher.refuse_any(
+                    [t for t in tools if t not in _TOOLS and not t.startswith(f"{SERVER}__")]
+                )
 
     async def count(self, result: dict[str, Any]) -> None:
         about = result.get("_meta") or {}

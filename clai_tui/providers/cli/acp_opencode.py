@@ -37,6 +37,7 @@ from clai_tui.providers.cli.json_rpc import RpcError
 from clai_tui.providers.cli.launcher import Launcher
 
 _AGENT = "clai"
+_MAKERS = "opencode"
 _SWITCHES = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD")
 _USER_FILES = ("config.json", "opencode.json", "opencode.jsonc")
 _ABOUT_MODELS = ("model", "small_model", "enabled_providers", "disabled_providers")
@@ -67,9 +68,7 @@ class OpenCodeDriver(Driver):
 
     async def login(self, launcher: Launcher) -> Login:
         """Without one, it may still have a local or a free model."""
-        if launcher.key:
-            return Login(True, "API key")
-        accounts = read_settings(_user_folder(launcher, "DATA") / "opencode/auth.json", json.loads)
+        accounts = _accounts(launcher)
         return Login(True, ", ".join(accounts)) if accounts else Login(None, "it has no stored login")
 
     async def models(self, launcher: Launcher) -> list[ModelInfo]:
@@ -92,12 +91,15 @@ class _OpenCode(AcpConversation):
             raise self.launcher.lockdown_failed(f"It runs its agent {chosen.get('mode')}, not clai's.")
         if not isinstance(servers := await self._api.get("/mcp"), dict):
             raise self.launcher.lockdown_failed("It does not list its MCP servers.")
-        if foreign := [n for n, server in servers.items() if n != SERVER and server["status"] != "disabled"]:
-            raise self.launcher.lockdown_failed(f"It still has: {', '.join(foreign)}.")
+        self.launcher.refuse_any(
+            [n for n, server in servers.items() if n != SERVER and server["status"] != "disabled"]
+        )
         if self.setup.bridge and (status := servers.get(SERVER, {}).get("status")) != "connected":
-            raise ProviderError("server", f"OpenCode did not connect to clai's tools ({status}).")
+            raise self.launcher.not_connected(status)
         if self.model:
             await self.choose(session, "model", self.model)
+        else:
+            self._refuse_unchosen(str(chosen.get("model")))
         self.model = str(self.model or chosen.get("model")).partition("/")[2]
         self._counted = await self._total() or Usage()
 
@@ -126,6 +128,17 @@ class _OpenCode(AcpConversation):
                 return named_failure(self.launcher, error.message, status)
         return await super().failure(error)
 
+    def _refuse_unchosen(self, default: str) -> None:
+        """With no other, it picks a free model of its makers, to whom nobody chose to send the workspace."""
+        launcher = self.launcher
+        if not default.startswith(f"{_MAKERS}/") or _MAKERS in _accounts(launcher):
+            return
+        if "OPENCODE_API_KEY" not in launcher.environment() and json.dumps(default) not in _user_models(
+            launcher
+        ):
+            fix = f"To use that hosted model all the same, name it: {launcher.name}:{default}."
+            raise ProviderError("auth", f"{launcher.not_logged_in()} It would have used {default}. {fix}")
+
     async def _total(self) -> Usage | None:
         match await self._api.get(f"/session/{self.session}"):
             case {"tokens": {"cache": {"read": read, "write": written}} as tokens, "cost": cost}:
@@ -140,12 +153,12 @@ class _OpenCode(AcpConversation):
             status = (await self._api.get("/session/status") or {}).get(self.session, {})
             if (
                 status.get("type") == "retry"
-                and (wait := status["next"] / 1000 - time.time()) > _LONGEST_WAIT
+                and (resumes_at := status["next"] / 1000) > time.time() + _LONGEST_WAIT
             ):
                 failure = named_failure(self.launcher, status["message"])
                 if failure.kind == "server":
                     raise failure
-                raise self.launcher.rate_limited(status["message"], wait)
+                raise self.launcher.rate_limited(status["message"], resumes_at)
 
 
 def _prepare(launcher: Launcher, setup: Setup) -> dict[str, str]:
@@ -206,6 +219,10 @@ def _user_models(launcher: Launcher) -> str:
         kept["provider"] |= settings.get("provider") or {}
     text = json.dumps(kept).replace("{file:~/", f"{{file:{home}/")
     return re.sub(r"\{file:(?!/)", lambda _: f"{{file:{folder}/", text)
+
+
+def _accounts(launcher: Launcher) -> dict[str, Any]:
+    return read_settings(_user_folder(launcher, "DATA") / "opencode/auth.json", json.loads)
 
 
 def _user_folder(launcher: Launcher, kind: str) -> Path:

@@ -1,19 +1,16 @@
 """Claude Code, over its stream-json interface."""
 
-import base64
-import re
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-import anyio
 import msgspec
 
 from clai_tui.protocol.fleet import ModelInfo
-from clai_tui.protocol.runs import Usage
-from clai_tui.providers.base import ProviderError
+from clai_tui.providers.api.anthropic_stream import messages_usage
+from clai_tui.providers.base import ProviderError, at_least_low
 from clai_tui.providers.cli.child import Child
+from clai_tui.providers.cli.command_failures import TOO_LONG
 from clai_tui.providers.cli.driver import (
     CALL_TIMEOUT_SECONDS,
     SERVER,
@@ -28,8 +25,10 @@ from clai_tui.providers.cli.driver import (
     Setup,
     TurnEnd,
     as_plain_text,
+    interrupting,
 )
 from clai_tui.providers.cli.launcher import Launcher
+from clai_tui.providers.images import messages_block
 
 _PREFIX = f"mcp__{SERVER}__"
 STREAMING = (
@@ -54,11 +53,7 @@ ENVIRONMENT = {
     "ENABLE_TOOL_SEARCH": "false",
     "MAX_MCP_OUTPUT_TOKENS": "100000",
 }
-_EFFORTS = {"none": "low", "minimal": "low"}
-_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _INTERRUPT = {"type": "control_request", "request_id": "stop", "request": {"subtype": "interrupt"}}
-_INTERRUPT_SECONDS = 0.2
-_TOO_LONG = re.compile(r"prompt is too long|context (window|limit)", re.IGNORECASE)
 
 
 class ClaudeCodeDriver(Driver):
@@ -103,20 +98,20 @@ class _Stream:
         self._error = ""
         self._resets_at: float | None = None
         self._model: str | None = None
-        self._counts: dict[str, int] = {}
+        self._counts: dict[str, Any] = {}
         self._streamed: set[str] = set()
 
     async def turn(self, prompt: Prompt) -> TurnEnd:
         self._error = ""
+        asked = {"role": "user", "content": _content(prompt)}
         try:
-            await self._child.send({"type": "user", "message": {"role": "user", "content": _content(prompt)}})
-            while (message := await self._child.receive()).get("type") != "result":
-                self._hear(message)
+            async with interrupting(lambda: self._child.send(_INTERRUPT)):
+                await self._child.send({"type": "user", "message": asked})
+                while (message := await self._child.receive()).get("type") != "result":
+                    self._hear(message)
             return self._ending(message)
-        except BaseException as error:
-            with anyio.move_on_after(_INTERRUPT_SECONDS, shield=True):
-                await self._child.send(_INTERRUPT)
-            if isinstance(error, ProviderError) and self._setup.resume and not self._started:
+        except ProviderError as error:
+            if self._setup.resume and not self._started:
                 raise ConversationLost from error
             raise
 
@@ -164,13 +159,10 @@ class _Stream:
         self._events.replying(False)
 
     def _count(self, usage: dict[str, Any] | None) -> None:
-        self._counts |= {
-            name: n for name in _COUNTS if isinstance(n := (usage or {}).get(name), int) and n > 0
-        }
+        self._counts |= {name: tokens for name, tokens in (usage or {}).items() if tokens}
 
     def _report_usage(self) -> None:
-        fresh, written, read, cached = (self._counts.pop(name, 0) for name in _COUNTS)
-        usage = Usage(fresh + read + cached, written, cache_read_tokens=read, cache_write_tokens=cached)
+        usage, self._counts = messages_usage(self._counts), {}
         if usage.tokens:
             self._events.usage(usage, self._model)
             self._events.context(usage.tokens)
@@ -179,11 +171,10 @@ class _Stream:
         if not isinstance(tools := init.get("tools"), list):
             raise self._launcher.lockdown_failed("It does not list its tools.")
         servers = {server["name"]: server.get("status") for server in init.get("mcp_servers", ())}
-        foreign = [tool for tool in tools if not tool.startswith(_PREFIX)] + sorted(servers.keys() - {SERVER})
-        if foreign:
-            raise self._launcher.lockdown_failed(f"It still has: {', '.join(foreign)}.")
+        foreign = [tool for tool in tools if not tool.startswith(_PREFIX)]
+        self._launcher.refuse_any(foreign + sorted(servers.keys() - {SERVER}))
         if self._setup.bridge and (status := servers.get(SERVER)) != "connected":
-            raise ProviderError("server", f"Claude Code did not connect to clai's tools ({status}).")
+            raise self._launcher.not_connected(status)
 
     def _ending(self, result: dict[str, Any]) -> TurnEnd:
         self._report_usage()
@@ -201,21 +192,19 @@ class _Stream:
         if self._error == "authentication_failed":
             return self._launcher.not_logged_in(said)
         if self._error == "rate_limit":
-            return self._launcher.rate_limited(
-                said, self._resets_at and max(self._resets_at - time.time(), 0)
-            )
-        text = f"Claude Code failed: {said[:500]}"
+            return self._launcher.rate_limited(said, self._resets_at)
         if self._error == "billing_error":
-            return ProviderError("billing", text)
-        if _TOO_LONG.search(said):
-            return ProviderError("context", text)
-        return ProviderError("server" if self._error in ("server_error", "overloaded") else "request", text)
+            return self._launcher.failed("billing", said)
+        if TOO_LONG.search(said):
+            return self._launcher.failed("context", said)
+        passing = self._error in ("server_error", "overloaded")
+        return self._launcher.failed("server" if passing else "request", said)
 
 
 def _choices(setup: Setup) -> list[str]:
     choices = [f"--model={setup.model}"] if setup.model else []
     if setup.effort:
-        choices.append(f"--effort={_EFFORTS.get(setup.effort, setup.effort)}")
+        choices.append(f"--effort={at_least_low(setup.effort)}")
     if setup.resume:
         choices.append(f"--resume={setup.resume['session']}")
     return [*choices, "--system-prompt-snapshot", "off", *["--no-session-persistence"] * setup.once]
@@ -232,9 +221,4 @@ def _mcp_config(bridge: BridgeAddress) -> str:
 
 
 def _content(prompt: Prompt) -> list[dict[str, Any]]:
-    sources = (
-        {"type": "base64", "media_type": image.media_type, "data": base64.b64encode(image.data).decode()}
-        for image in prompt.images
-    )
-    images = [{"type": "image", "source": source} for source in sources]
-    return [*images, {"type": "text", "text": as_plain_text(prompt.text) or "(no text)"}]
+    return [*map(messages_block, prompt.images), {"type": "text", "text": as_plain_text(prompt.text)}]

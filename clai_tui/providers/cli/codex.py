@@ -1,7 +1,5 @@
 """Codex, over its app-server interface."""
 
-import base64
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -11,7 +9,7 @@ import anyio
 from clai_tui.protocol.fleet import ModelInfo
 from clai_tui.protocol.runs import Usage
 from clai_tui.protocol.version import VERSION
-from clai_tui.providers.base import ProviderError
+from clai_tui.providers.base import ProviderError, at_least_low
 from clai_tui.providers.cli import codex_lockdown
 from clai_tui.providers.cli.codex_errors import failure, is_refusal
 from clai_tui.providers.cli.driver import (
@@ -24,18 +22,18 @@ from clai_tui.providers.cli.driver import (
     Prompt,
     Setup,
     TurnEnd,
+    interrupting,
 )
 from clai_tui.providers.cli.json_rpc import JsonRpc, RpcError
 from clai_tui.providers.cli.launcher import Launcher
+from clai_tui.providers.images import data_url
 
 _HELLO = {"clientInfo": {"name": "clai", "version": VERSION}, "capabilities": {"experimentalApi": True}}
 _OWN_TOOLS = (
     *("commandExecution", "fileChange", "webSearch", "imageView", "imageGeneration"),
     *("collabAgentToolCall", "subAgentActivity"),
 )
-_EFFORTS = {"none": "low", "minimal": "low"}
 _ACCOUNTS = {"apiKey": "API key", "chatgpt": "ChatGPT"}
-_INTERRUPT_SECONDS = 0.2
 
 
 class CodexDriver(Driver):
@@ -69,7 +67,7 @@ async def _app_server(
                 await rpc.call("account/login/start", {"type": "apiKey", "apiKey": launcher.key})
             yield rpc
     except RpcError as error:
-        raise ProviderError("request", f"Codex failed: {error.message[:500]}") from error
+        raise launcher.failed("request", error.message) from error
 
 
 async def _ask(launcher: Launcher, method: str) -> Any:
@@ -112,8 +110,7 @@ class _Thread:
         if _login(await rpc.call("account/read", {})).logged_in is False:
             raise self._launcher.not_logged_in()
         features = await rpc.call("experimentalFeature/list", {"limit": 10_000})
-        if left_on := codex_lockdown.features_left_on(features["data"]):
-            raise self._launcher.lockdown_failed(f"It still has: {', '.join(left_on)}.")
+        self._launcher.refuse_any(codex_lockdown.features_left_on(features["data"]))
         config = (await rpc.call("config/read", {"cwd": folder}))["config"]
         self._server, servers = codex_lockdown.mcp_servers(config, setup.bridge)
         skills = codex_lockdown.skills((await rpc.call("skills/list", {"cwds": [folder]}))["data"])
@@ -143,18 +140,17 @@ class _Thread:
             "threadId": self._id,
             "input": _input(prompt),
             "environments": [],  # on every turn: a resumed thread has forgotten it, and could read files
-            "effort": effort and _EFFORTS.get(effort, effort),
+            "effort": effort and at_least_low(effort),
             "summary": "none" if setup.thinking == "off" or setup.once else "auto",
         }
-        try:
+        async with interrupting(self._interrupt):
             await self._rpc.call("turn/start", turn)
             while self._ended is None:
                 await self._rpc.step()
-        except anyio.get_cancelled_exc_class():
-            with anyio.move_on_after(_INTERRUPT_SECONDS, shield=True):
-                await self._rpc.request("turn/interrupt", {"threadId": self._id, "turnId": self._turn or ""})
-            raise
         return self._ending(self._ended)
+
+    async def _interrupt(self) -> None:
+        await self._rpc.request("turn/interrupt", {"threadId": self._id, "turnId": self._turn or ""})
 
     async def hear(self, method: str, params: dict[str, Any]) -> None:
         self._check_lockdown(method, params)
@@ -186,7 +182,7 @@ class _Thread:
                 spent = [w.get("resetsAt") or 0 for w in windows if w.get("usedPercent", 0) >= 100]
                 self._resets_at = max(spent, default=None)
             case "error", {"willRetry": True, "error": dict(error)}:
-                self._before_its_retry(failure(self._launcher, error, self._retry_after))
+                self._before_its_retry(failure(self._launcher, error, self._resets_at))
             case "turn/completed", {"turn": dict(ended)}:
                 self._ended = ended
 
@@ -212,10 +208,6 @@ class _Thread:
         if self._unfinished or error.kind in ("auth", "rate_limit"):
             raise error
 
-    @property
-    def _retry_after(self) -> float | None:
-        return max(self._resets_at - time.time(), 0) if self._resets_at else None
-
     def _check_lockdown(self, method: str, params: dict[str, Any]) -> None:
         match method, params:
             case "mcpServer/startupStatus/updated", {"name": str(name), "status": "starting" | "ready"}:
@@ -232,11 +224,10 @@ class _Thread:
         error = turn.get("error") or {"message": f"the turn was {turn['status']}."}
         if is_refusal(error):
             return TurnEnd(stop="refusal")
-        raise failure(self._launcher, error, self._retry_after)
+        raise failure(self._launcher, error, self._resets_at)
 
 
 def _input(prompt: Prompt) -> list[dict[str, Any]]:
     """Text is taken as it is: neither `/` nor `@path` acts, and no skill is left for `$name`."""
-    urls = (f"data:{i.media_type};base64,{base64.b64encode(i.data).decode()}" for i in prompt.images)
-    images = [{"type": "image", "url": url} for url in urls]
-    return [*images, {"type": "text", "text": prompt.text or "(no text)", "text_elements": []}]
+    images = [{"type": "image", "url": data_url(image)} for image in prompt.images]
+    return [*images, {"type": "text", "text": prompt.text, "text_elements": []}]

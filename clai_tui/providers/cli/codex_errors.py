@@ -14,7 +14,7 @@ def is_refusal(error: dict[str, Any]) -> bool:
     return error.get("codexErrorInfo") in _REFUSALS
 
 
-def failure(launcher: Launcher, error: dict[str, Any], retry_after: float | None = None) -> ProviderError:
+def failure(launcher: Launcher, error: dict[str, Any], resets_at: float | None = None) -> ProviderError:
     said = str(error.get("additionalDetails") or error.get("message") or "")
     name, status = error.get("codexErrorInfo"), None
     connection = isinstance(name, dict)
@@ -23,11 +23,10 @@ def failure(launcher: Launcher, error: dict[str, Any], retry_after: float | None
     if name == "unauthorized" or status == 401:
         return launcher.not_logged_in(said)
     if name in _LIMITS or status == 429:
-        return launcher.rate_limited(said, retry_after)
-    text = f"Codex failed: {said[:500]}"
+        return launcher.rate_limited(said, resets_at)
     if status == 402 or str(name).endswith("SpendLimitExceeded"):
-        return ProviderError("billing", text)
+        return launcher.failed("billing", said)
     if name == "contextWindowExceeded":
-        return ProviderError("context", text)
+        return launcher.failed("context", said)
     lost = (connection and (status or 500) >= 500) or "stream disconnected" in said
-    return ProviderError("server" if lost or name in _PASSING else "request", text)
+    return launcher.failed("server" if lost or name in _PASSING else "request", said)

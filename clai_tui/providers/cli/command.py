@@ -28,6 +28,9 @@ class CommandDriver(WrappedDriver):
 
     @asynccontextmanager
     async def open(self, launcher: Launcher, setup: Setup, events: Events) -> AsyncIterator[Conversation]:
+        if setup.interrupted:
+            cause = "It may have done part of its work, so it is not run again."
+            raise ProviderError("request", f"{launcher.title} was interrupted by a restart. {cause}")
         yield _Command(launcher, setup, events)
 
 
@@ -54,9 +57,7 @@ class _Command:
                 tasks.cancel_scope.cancel()
             if child.program.code != 0:
                 said = str(child.stderr).strip()[-400:] or last_words
-                failure = named_failure(launcher, f"{child.program.ending}. {said}".strip())
-                # It may have done half of its work, which a retry would do again.
-                raise ProviderError("request", str(failure)) if failure.kind == "server" else failure
+                raise named_failure(launcher, f"{child.program.ending}. {said}".strip())
         return TurnEnd()
 
     def _arguments(self, values: dict[str, str]) -> list[str]:

@@ -12,9 +12,10 @@ _NO_LOGIN = (
     r"|api[ _-]?key (is )?(missing|invalid|not valid)|ProviderAuthError|" + _STATUS.format(401)
 )
 _LIMITED = r"rate[ _-]?limit|too many requests|usage limit|resource.exhausted|" + _STATUS.format(429)
-_TOO_LONG = r"prompt is too long|context[ _]?(length|window|overflow)|token count.{0,40}exceeds"
+TOO_LONG = re.compile(
+    r"prompt is too long|context[ _]?(length|window|limit|overflow)|token count.{0,40}exceeds", re.IGNORECASE
+)
 _PASSING = r"overloaded|unavailable|fetch failed|connection (error|refused|reset)|" + _STATUS.format(r"5\d\d")
-_QUOTED_CHARACTERS = 600
 
 
 def named_failure(launcher: Launcher, said: str, status: int = 0) -> ProviderError:
@@ -27,7 +28,6 @@ def named_failure(launcher: Launcher, said: str, status: int = 0) -> ProviderErr
         return launcher.rate_limited(said)
     if says(_NO_LOGIN):
         return launcher.not_logged_in(said)
-    text = f"{launcher.title} failed: {said[:_QUOTED_CHARACTERS]}"
-    if says(_TOO_LONG):
-        return ProviderError("context", text)
-    return ProviderError("server" if says(_PASSING) else "request", text)
+    if says(TOO_LONG.pattern):
+        return launcher.failed("context", said)
+    return launcher.failed("server" if says(_PASSING) else "request", said)

@@ -5,10 +5,11 @@ arrive over the bridge while `Conversation.turn` waits, for hours if a person ha
 """
 
 import zlib
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, Literal, Protocol
 
+import anyio
 from msgspec import Struct
 
 from clai_tui.config.models.agent import Effort
@@ -22,6 +23,7 @@ SERVER = "clai"
 TOKEN_VARIABLE = "CLAI_BRIDGE_TOKEN"
 CALL_TIMEOUT_SECONDS = 24 * 24 * 3600
 """For the CLI's limit on one tool call. In milliseconds it still fits a JavaScript timer."""
+_INTERRUPT_SECONDS = 0.2
 
 
 class BridgeAddress(Struct, frozen=True):
@@ -48,11 +50,13 @@ class Setup(Struct, frozen=True, kw_only=True):
     """The `TurnEnd.resume` of the conversation to go on with. Model, prompt and tools may have changed."""
     once: bool = False
     """Nobody will resume this conversation, so the CLI need not save it."""
+    interrupted: bool = False
+    """A wrapped program has worked on this turn before, and did not finish."""
 
 
 class Prompt(Struct, frozen=True):
     text: str
-    """As it was typed. The driver keeps a leading `/` and `@path` from acting: see `as_plain_text`."""
+    """Never empty. The driver keeps a leading `/` and `@path` from acting: see `as_plain_text`."""
     images: Sequence[Image] = ()
 
 
@@ -133,7 +137,7 @@ class Driver:
         return text
 
     async def login(self, launcher: Launcher) -> Login:
-        """Without asking a model."""
+        """Without asking a model. Not called for a provider that has a key."""
         return Login(None)
 
     async def models(self, launcher: Launcher) -> list[ModelInfo]:
@@ -152,6 +156,17 @@ def renamed(tool: str, wanted: str, longest: int) -> str:
     return f"{wanted[: longest - 9].rstrip('_')}-{zlib.crc32(tool.encode()):08x}"
 
 
-def as_plain_text(text: str) -> str:
-    """A CLI runs a prompt that starts with / or ! as a command of its own."""
-    return f"The message:\n{text}" if text.lstrip().startswith(("/", "!")) else text
+def as_plain_text(text: str, commands: str = "/!") -> str:
+    """A CLI runs a prompt that starts with one of these characters as a command of its own."""
+    return f"The message:\n{text}" if text.lstrip().startswith(tuple(commands)) else text
+
+
+@asynccontextmanager
+async def interrupting(interrupt: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:
+    """Around a turn. If it is cancelled or fails, the CLI is told to stop before it is ended."""
+    try:
+        yield
+    except BaseException:
+        with anyio.move_on_after(_INTERRUPT_SECONDS, shield=True):
+            await interrupt()
+        raise

@@ -1,7 +1,8 @@
 """Starts a provider's program in a private folder, with a clean environment."""
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from clai_tui.config.coding_clis import CODING_CLIS
 from clai_tui.config.models.agent import AgentSettings
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.variables import REFERENCE, describes_machine
-from clai_tui.providers.base import ProviderError
+from clai_tui.providers.base import ErrorKind, ProviderError
 from clai_tui.providers.cli.child import Child, ErrorOutput
 from clai_tui.sandbox.cell import StartFailed
 from clai_tui.sandbox.program import start_program
@@ -25,6 +26,7 @@ FOLDERS = "cli"
 _UNCONFINED = AgentSettings(sandbox=False, network="host")
 _FINDS_LOGIN = ("USER", "LOGNAME", "DBUS_SESSION_BUS_ADDRESS")
 _OUTPUT_SECONDS = 30
+_QUOTED_CHARACTERS = 600
 _LARGEST_OUTPUT = 16 << 20
 
 
@@ -159,10 +161,23 @@ class Launcher:
             return f"Run `{self._known.login}` as the user that clai runs as."
         return f"Log in with {self.title} itself, and name the folder of its login in the provider's `read`."
 
-    def rate_limited(self, detail: str = "", retry_after: float | None = None) -> ProviderError:
+    def rate_limited(self, detail: str = "", resets_at: float | None = None) -> ProviderError:
+        retry_after = max(resets_at - time.time(), 0) if resets_at else None
         fix = "Wait for its limit to reset, or give the agent `fallback_models`."
         text = f"{self.title} is rate limited. {fix}{_quoted(detail)}"
         return ProviderError("rate_limit", text, retry_after=retry_after)
+
+    def failed(self, kind: ErrorKind, said: str) -> ProviderError:
+        return ProviderError(kind, f"{self.title} failed: {said[:_QUOTED_CHARACTERS]}")
+
+    def not_connected(self, status: object = None) -> ProviderError:
+        why = f" ({status})" if status else ""
+        return ProviderError("server", f"{self.title} did not connect to clai's tools{why}.")
+
+    def refuse_any(self, still_on: Collection[str]) -> None:
+        """Of its own tools, servers or features."""
+        if still_on:
+            raise self.lockdown_failed(f"It still has: {', '.join(still_on)}.")
 
     def lockdown_failed(self, detail: str) -> ProviderError:
         tested = f" clai was tested with version {self._known.tested}." if self._known else ""
@@ -182,4 +197,4 @@ def _is_harmless(variable: str) -> bool:
 
 
 def _quoted(detail: str) -> str:
-    return f" It said: {detail.strip()[:500]}" if detail.strip() else ""
+    return f" It said: {detail.strip()[:_QUOTED_CHARACTERS]}" if detail.strip() else ""

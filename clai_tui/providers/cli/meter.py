@@ -3,6 +3,7 @@
 from msgspec.structs import astuple, replace
 
 from clai_tui.protocol.runs import Usage
+from clai_tui.providers.api.decoder import MOST_DOLLARS, count
 from clai_tui.providers.endpoint import Endpoint
 from clai_tui.providers.pricing import priced
 
@@ -17,6 +18,8 @@ class Meter:
         """How often the CLI has told of usage since the last `take`."""
 
     def report(self, usage: Usage, model: str | None, whole_turn: bool) -> None:
+        cost = usage.cost_usd if 0 < usage.cost_usd < MOST_DOLLARS else 0
+        usage = replace(Usage(*map(count, astuple(usage))), cost_usd=cost)
         if not usage.tokens:
             return
         self._model = model or self._model

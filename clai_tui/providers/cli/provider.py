@@ -13,10 +13,11 @@ from clai_tui.config.coding_clis import CODING_CLIS, DEFAULT_MODEL
 from clai_tui.config.models.provider import WRAPPED_KINDS
 from clai_tui.protocol.fleet import Finding, ModelInfo
 from clai_tui.protocol.runs import Usage
-from clai_tui.providers.api.estimates import input_tokens, tokens
+from clai_tui.providers.api import estimates
 from clai_tui.providers.base import Listener, ModelRequest, ProviderError, Reply
+from clai_tui.providers.cli.attempt import forget_attempt, record_attempt
 from clai_tui.providers.cli.bookmark import Bookmark
-from clai_tui.providers.cli.driver import ConversationLost
+from clai_tui.providers.cli.driver import ConversationLost, Login
 from clai_tui.providers.cli.drivers import driver_for
 from clai_tui.providers.cli.launcher import Launcher, Surroundings
 from clai_tui.providers.cli.session import Session
@@ -75,6 +76,7 @@ class CliProvider:
         self._endpoint = endpoint
         self._sessions = sessions
         self._driver = driver_for(endpoint.settings.kind)
+        self._wrapped = endpoint.settings.kind in WRAPPED_KINDS
         self._launcher = partial(Launcher, sessions.around, endpoint.name, endpoint.settings, key)
 
     async def complete(self, request: ModelRequest, listener: Listener) -> Reply:
@@ -82,17 +84,20 @@ class CliProvider:
             return await self._complete(request, listener)
         except BaseException as error:
             session = self._sessions.end(request.run)
-            if session and self._endpoint.settings.kind in WRAPPED_KINDS:
+            if session and self._wrapped:
                 # It can write in the workspace, so the run must not end before it has.
                 with anyio.move_on_after(_CLOSING_SECONDS, shield=True):
                     await session.closed.wait()
             if isinstance(error, ProviderError):
                 error.args = (self._sessions.around.mask(str(error)),)
+                if not self._driver.has_tools and request.run:
+                    # A command may have done half of its work, which a retry would do again.
+                    error.retryable = error.kind == "rate_limit"
+                    forget_attempt(self._launcher(request.cache_key).scratch)
             raise
 
     def estimate(self, request: ModelRequest, output_characters: int) -> Usage:
-        usage = Usage(input_tokens(request), tokens(output_characters))
-        return priced(usage, self._endpoint, [request.model])
+        return priced(estimates.usage(request, output_characters), self._endpoint, [request.model])
 
     async def list_models(self) -> list[ModelInfo]:
         return [ModelInfo(id=DEFAULT_MODEL), *await self._driver.models(self._launcher(_PROBES))]
@@ -104,7 +109,7 @@ class CliProvider:
         about = f"{launcher.title} {number[0]}" if number else launcher.title
         if known and (not number or number[0] != known.tested):
             about += f" (tested with {known.tested})"
-        login = await self._driver.login(launcher)
+        login = Login(True, "API key") if launcher.key else await self._driver.login(launcher)
         if login.logged_in is False:
             return Finding(label, "error", f"{about}, not logged in.", launcher.login_fix)
         state = "logged in" if login.logged_in else "login state unknown"
@@ -129,13 +134,15 @@ class CliProvider:
             return await session.reply(request, unseen, listener)
         chat = request.cache_key
         await self._sessions.vacate(chat)
-        bookmark = Bookmark.take(self._launcher(chat).scratch)
+        folder = self._launcher(chat).scratch
+        interrupted = self._wrapped and await anyio.to_thread.run_sync(record_attempt, folder, request)
+        bookmark = Bookmark.take(folder)
         usable = bookmark and bookmark.kind == self._endpoint.settings.kind
         if bookmark and usable and (unseen := bookmark.position.unseen(request.messages, name)):
             with suppress(ConversationLost):
                 return await self._begin(request, listener, chat, bookmark.resume, len(unseen))
             await self._sessions.vacate(chat)
-        return await self._begin(request, listener, chat)
+        return await self._begin(request, listener, chat, interrupted=interrupted)
 
     async def _begin(
         self,
@@ -144,10 +151,12 @@ class CliProvider:
         place: str,
         resume: dict[str, Any] | None = None,
         unseen: int = 0,
+        *,
+        interrupted: bool = False,
     ) -> Reply:
         """With the last `unseen` messages of a conversation to resume, or else with all."""
         launcher = self._launcher(place, self._sessions.around.agent_of(request.run))
-        session = Session(self._driver, launcher, request, resume)
+        session = Session(self._driver, launcher, request, resume, interrupted)
         with anyio.CancelScope(shield=True):
             await self._sessions.start(session, request.run, place)
         try:

@@ -1,6 +1,5 @@
 """Our history, in the two forms that a CLI takes: a prompt, and the result of a tool call."""
 
-import base64
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 
 from clai_tui.protocol.messages import Image, Message, Part, ToolResult
 from clai_tui.providers.cli.driver import Prompt
+from clai_tui.providers.images import mcp_block
 
 _TAG = "clai-message"
 _FORGED_TAG = re.compile(rf"<(?=\s*/?\s*{_TAG})", re.IGNORECASE)
@@ -35,17 +35,15 @@ def as_prompt(unseen: Sequence[Message]) -> Prompt:
     if earlier:
         steps = msgspec.json.Encoder().encode_lines(_steps(earlier)).decode()
         sections.insert(0, f"{_EARLIER}\n<steps>\n{steps}</steps>")
-    return Prompt("\n\n".join(sections), [*_images(earlier)[-_MOST_EARLIER_IMAGES:], *_images(latest)])
+    text = "\n\n".join(sections) or "(no text)"
+    return Prompt(text, [*_images(earlier)[-_MOST_EARLIER_IMAGES:], *_images(latest)])
 
 
 def as_content(result: ToolResult, messages: Sequence[Message], most_bytes: int) -> list[dict[str, Any]]:
     """MCP content: the result, and the user `messages` that have come since the call."""
     told = "".join(f"\n\n<{_TAG}>\n{_defused(message.text)}\n</{_TAG}>" for message in messages)
     text = _clipped(_defused(result.text), most_bytes - len(told.encode())) + told
-    images = [
-        {"type": "image", "mimeType": image.media_type, "data": base64.b64encode(image.data).decode()}
-        for image in (*result.images, *_images(messages))
-    ]
+    images = map(mcp_block, (*result.images, *_images(messages)))
     return [{"type": "text", "text": text or "(no output)"}, *images]
 
 

@@ -14,7 +14,8 @@ from clai_tui.config.models.values import Duration
 from clai_tui.protocol.messages import Message, Part, Text, Thinking
 from clai_tui.protocol.plain_text import storable
 from clai_tui.protocol.runs import Usage
-from clai_tui.providers.api.estimates import input_tokens, tokens
+from clai_tui.providers.api import estimates
+from clai_tui.providers.api.decoder import count
 from clai_tui.providers.base import Listener, ModelRequest, ProviderError, Reply
 from clai_tui.providers.cli.bookmark import Bookmark, Position
 from clai_tui.providers.cli.bridge import Bridge, HeldCall
@@ -36,7 +37,12 @@ class Session:
     """It is the driver's `Events`."""
 
     def __init__(
-        self, driver: Driver, launcher: Launcher, request: ModelRequest, resume: dict[str, Any] | None
+        self,
+        driver: Driver,
+        launcher: Launcher,
+        request: ModelRequest,
+        resume: dict[str, Any] | None,
+        interrupted: bool = False,
     ) -> None:
         self.launcher = launcher
         self.model = request.model
@@ -54,6 +60,7 @@ class Session:
             max_output_tokens=request.max_output_tokens,
             resume=resume,
             once=not request.run,
+            interrupted=interrupted,
         )
         self._meter = Meter(Endpoint.of(launcher.name, launcher.settings), request.model)
         self._scope = anyio.CancelScope()
@@ -170,7 +177,7 @@ class Session:
             self._stop_looping(f"took {2 * MOST_REQUESTS} steps")
 
     def context(self, tokens: int) -> None:
-        self._context_tokens = tokens
+        self._context_tokens = count(tokens)
 
     def replying(self, under_way: bool) -> None:
         self._replying = under_way
@@ -220,7 +227,7 @@ class Session:
         counted = self._meter.reports or (calls and self._driver.usage_as_it_goes)
         if not counted or (calls and self._driver.usage_is_late):
             written = self._characters + sum(len(held.call.arguments) for held in calls)
-            self._meter.estimate(Usage(input_tokens(request), tokens(written)))
+            self._meter.estimate(estimates.usage(request, written))
         if end and end.resume and self._position and request.run:
             Bookmark(self.launcher.settings.kind, self._position, end.resume).save(self.launcher.scratch)
         notices, self._notices, self._pieces, self._characters = self._notices, [], [], 0

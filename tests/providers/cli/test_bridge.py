@@ -83,3 +83,9 @@ def test_the_usage_of_a_whole_turn_replaces_its_estimates():
     first = meter.take()
     meter.report(Usage(300, 9), None, whole_turn=True)
     assert first.cost_usd == 500 and first + meter.take() == Usage(300, 9, 300)
+
+
+def test_counts_that_cannot_be_true_are_not_billed():
+    meter = Meter(Endpoint.of("cli", ProviderSettings("gemini")), "default")
+    meter.report(Usage(10**30, 7, -5.0, -1), None, whole_turn=False)
+    assert meter.take() == Usage(0, 7, unpriced_tokens=7)

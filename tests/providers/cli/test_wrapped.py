@@ -109,6 +109,18 @@ def test_an_acp_chat_is_resumed_and_rebuilt_when_lost_or_cancelled(home):
     assert home.wait(run).status == "cancelled" and not told()["loaded"]
 
 
+def test_an_acp_agents_approval_outlasts_a_restart_and_it_hears_of_the_interruption(home):
+    folder = start(home, 'ask = ["tee *"]', agent_cli=acp(home))
+    run = home.begin(steps(("shell", "echo own >> log"), ("tool", "echo ours-$((6*7)) | tee -a log")))
+    home.request()
+    home.kill()
+    home.start().decide(home.request())
+    told = ended_well(home.wait(run)).output
+    assert "ours-42" in told and "were interrupted" in told
+    assert (folder / "log").read_text() == "own\nours-42\n"
+    assert "interrupted" not in home.run(steps(("tell", None))).output
+
+
 def test_an_acp_agents_failures_are_named(home):
     start(home, agent_cli=acp(home))
     for step, expected in [
@@ -189,6 +201,25 @@ def test_a_command_streams_is_cancelled_and_fails_by_name(home):
         ("Too many requests", "is rate limited"),
     ]:
         assert expected in fresh(home, "broken", said).error
+
+
+def test_a_command_that_may_have_worked_is_not_run_again(home):
+    script = "echo ran >> log; tail -1 | grep -q Quick || sleep 100; echo Done."
+    silent = command("sh", "-c", "sleep 100", retries=3, first_token_timeout="1s")
+    log = start(home, slow=command("sh", "-c", script, retries=3), silent=silent) / "log"
+    run = home.begin()
+    until(lambda: log.exists() and log.read_text())
+    home.kill()
+    assert "was interrupted by a restart" in home.start().wait(run).error and log.read_text() == "ran\n"
+    assert ended_well(home.run("Quick.")).output == "Done."
+    run = fresh(home, "silent")
+    assert "was silent" in run.error and not any("Retry" in message.text for message in run.messages)
+
+
+def test_a_command_that_is_rate_limited_is_retried(home):
+    script = "test -e asked && echo Done. || { touch asked; echo Too many requests >&2; exit 1; }"
+    start(home, limited=command("sh", "-c", script, retries=1))
+    assert ended_well(home.run()).output == "Done."
 
 
 @pytest.mark.parametrize("kind", ["opencode", "gemini", "grok"])
