@@ -14,6 +14,7 @@ from clai_tui.config.models.agent import AgentSettings
 from clai_tui.config.models.home import SearchSettings
 from clai_tui.sandbox.network.dialer import Dialer
 from clai_tui.sandbox.network.guard import NetworkGuard, Refused, Unreachable
+from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import A, Arguments, Caller, Denied, Output, Tool, ToolError
 
 _KEPT_PAGES = 4
@@ -35,7 +36,8 @@ class _WebTool(Tool[A]):
     concurrent = True
     resumable = True  # they only GET; so a host request still waits after a restart
 
-    def __init__(self, dialer: Dialer | None) -> None:
+    def __init__(self, sandbox: Sandbox | None, dialer: Dialer | None) -> None:
+        self._sandbox = sandbox
         self._dialer = dialer
 
     def offered_to(self, agent: Agent) -> bool:
@@ -56,8 +58,8 @@ class WebFetch(_WebTool[FetchArguments]):
     description = "Fetch a URL. HTML comes back as Markdown, other text as it is. Long pages come in parts."
     arguments = FetchArguments
 
-    def __init__(self, dialer: Dialer | None = None) -> None:
-        super().__init__(dialer)
+    def __init__(self, sandbox: Sandbox | None, dialer: Dialer | None = None) -> None:
+        super().__init__(sandbox, dialer)
         self._unfinished: OrderedDict[tuple[str, str, bool], str] = OrderedDict()
         """Pages that a run is part-way through, so that their parts fit together."""
 
@@ -75,7 +77,7 @@ class WebFetch(_WebTool[FetchArguments]):
                 page = await get(guard, url)
             failed = page.status >= 300
             heading = f"HTTP {page.status} from {page.url}\n\n" if failed or page.url != url else ""
-            text = caller.masker.mask(heading + await readable(page, arguments.raw))
+            text = caller.masker.mask(heading + await readable(page, arguments.raw, self._sandbox))
         end = arguments.offset + arguments.max_chars
         if arguments.offset and arguments.offset >= len(text):
             raise ToolError(f"The offset is past the end: the page has {len(text)} characters.")
@@ -97,9 +99,10 @@ class WebSearch(_WebTool[SearchArguments]):
         self,
         search: Callable[[], SearchSettings],
         secret: Callable[[str], str | None],
+        sandbox: Sandbox | None,
         dialer: Dialer | None = None,
     ) -> None:
-        super().__init__(dialer)
+        super().__init__(sandbox, dialer)
         self._search = search
         self._secret = secret
 
@@ -107,7 +110,7 @@ class WebSearch(_WebTool[SearchArguments]):
         await anyio.to_thread.run_sync(import_module, "clai_tui.tools.web_search")
         from clai_tui.tools.web_search import SearchService
 
-        service = SearchService(self._search(), self._secret)
+        service = SearchService(self._search(), self._secret, self._sandbox)
 
         def settings() -> AgentSettings:
             own = caller.agent.settings
@@ -118,5 +121,7 @@ class WebSearch(_WebTool[SearchArguments]):
         return Output("\n\n".join(f"{n}. {result}" for n, result in enumerate(results, 1)) or "No results.")
 
 
-def web_tools(search: Callable[[], SearchSettings], secret: Callable[[str], str | None]) -> list[Tool[Any]]:
-    return [WebFetch(), WebSearch(search, secret)]
+def web_tools(
+    search: Callable[[], SearchSettings], secret: Callable[[str], str | None], sandbox: Sandbox | None = None
+) -> list[Tool[Any]]:
+    return [WebFetch(sandbox), WebSearch(search, secret, sandbox)]

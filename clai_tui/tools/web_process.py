@@ -1,12 +1,16 @@
-"""Runs the HTML extractor or the keyless search in a process of its own, which takes its memory with it."""
+"""Runs the HTML extractor or the keyless search in a sandboxed process, which takes its memory with it."""
 
 import os
-import sys
+from contextlib import ExitStack
+from functools import partial
 
 import anyio
 from anyio.lowlevel import RunVar
 
 from clai_tui.protocol.plain_text import one_line
+from clai_tui.sandbox.cell import StartFailed
+from clai_tui.sandbox.own_programs import confined, unconfined
+from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import ToolError
 
 PROCESS_SECONDS = 30
@@ -15,17 +19,39 @@ _VARIABLES = ("HOME", "PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "SSL_CE
 _slots: RunVar[anyio.CapacityLimiter] = RunVar("web_process_slots")
 
 
-async def run_module(module: str, what: str, arguments: list[str], data: bytes) -> bytes:
+async def run_module(
+    sandbox: Sandbox | None,
+    module: str,
+    what: str,
+    arguments: list[str],
+    data: bytes,
+    *,
+    network: bool = False,
+) -> bytes:
+    """Without `sandbox`, it runs with the runtime's own rights."""
     if (slots := _slots.get(None)) is None:
         _slots.set(slots := anyio.CapacityLimiter(_MOST_AT_ONCE))
-    command = [sys.executable, "-P", "-m", module, *arguments]
     environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     async with slots:
         try:
-            with anyio.fail_after(PROCESS_SECONDS):
-                done = await anyio.run_process(command, input=data, env=environment, cwd="/", check=False)
+            with ExitStack() as stack, anyio.fail_after(PROCESS_SECONDS):
+                launch = unconfined(module)
+                if sandbox:
+                    launch = await anyio.to_thread.run_sync(
+                        partial(confined, sandbox, module, stack, network=network)
+                    )
+                done = await anyio.run_process(
+                    [*launch.arguments, *arguments],
+                    input=data,
+                    env=environment,
+                    cwd="/",
+                    check=False,
+                    pass_fds=launch.descriptors,
+                )
         except TimeoutError as error:
             raise ToolError(f"{what} took more than {PROCESS_SECONDS} seconds.") from error
+        except StartFailed as error:
+            raise ToolError(f"{what} failed: {error}.") from error
     if done.returncode:
         last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ToolError(f"{what} failed: {one_line(last_line) or f'exit code {done.returncode}'}")

@@ -13,6 +13,7 @@ from clai_tui.config.models.home import SearchSettings
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.sandbox.network.guard import NetworkGuard
 from clai_tui.sandbox.network.proxy import serve_proxy
+from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import ToolError
 from clai_tui.tools.web_client import endpoint_of, get, parse_url
 from clai_tui.tools.web_process import run_module
@@ -45,7 +46,11 @@ class _BraveAnswer(Struct, frozen=True):
 
 
 class SearchService:
-    def __init__(self, settings: SearchSettings, secret: Callable[[str], str | None]) -> None:
+    def __init__(
+        self, settings: SearchSettings, secret: Callable[[str], str | None], sandbox: Sandbox | None
+    ) -> None:
+        # It parses one known site's answer, so it may do without.
+        self._sandbox = None if not sandbox or sandbox.problem else sandbox
         if not (url := settings.url or _URLS.get(settings.kind)):
             raise ToolError("SearXNG needs `url` under [search] in config.toml. Tell the operator.")
         self._kind = settings.kind
@@ -97,7 +102,12 @@ class SearchService:
                 proxy.start_soon(serve_proxy, listener, guard)
                 try:
                     outcome = await run_module(
-                        "clai_tui.tools.web_duckduckgo", "The search", arguments, query.encode()
+                        self._sandbox,
+                        "clai_tui.tools.web_duckduckgo",
+                        "The search",
+                        arguments,
+                        query.encode(),
+                        network=True,
                     )
                 except ToolError as error:
                     outcome = error

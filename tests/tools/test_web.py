@@ -10,8 +10,11 @@ import pytest
 from clai_tui.config.agents import Agent
 from clai_tui.config.masking import Masker
 from clai_tui.config.models.home import SearchSettings
+from clai_tui.config.paths import Paths
 from clai_tui.tools.base import Denied, ToolError
 from clai_tui.tools.web import FetchArguments, SearchArguments, WebFetch, WebSearch
+from clai_tui.tools.web_process import run_module
+from tests.support.own_programs import working_sandbox
 from tests.support.web import Operator, Site, StubDialer, certificate_for
 
 pytestmark = pytest.mark.anyio
@@ -30,10 +33,10 @@ class Browser(Operator):
     run = SimpleNamespace(id="run")
     masker = Masker(["hunter2-token"])
 
-    def __init__(self, site):
+    def __init__(self, site, sandbox):
         super().__init__(StubDialer(site.port))
         self.set(allow_hosts=("a.test", "b.test"))
-        self.tool = WebFetch(self.dialer)
+        self.sandbox, self.tool = sandbox, WebFetch(sandbox, self.dialer)
 
     @property
     def agent(self):
@@ -43,7 +46,9 @@ class Browser(Operator):
         return await self.tool.execute(FetchArguments(url, **options), self)
 
     async def search(self, query="a & b", **settings):
-        tool = WebSearch(lambda: SearchSettings(**settings), {"KEY": "dummy-key"}.get, self.dialer)
+        tool = WebSearch(
+            lambda: SearchSettings(**settings), {"KEY": "dummy-key"}.get, self.sandbox, self.dialer
+        )
         return (await tool.execute(SearchArguments(query), self)).text
 
 
@@ -54,8 +59,13 @@ def site():
 
 
 @pytest.fixture
-def browser(site):
-    return Browser(site)
+def sandbox(tmp_path):
+    return working_sandbox(Paths.under(tmp_path / "clai"))
+
+
+@pytest.fixture
+def browser(site, sandbox):
+    return Browser(site, sandbox)
 
 
 async def test_html_becomes_markdown_without_its_furniture(browser, site):
@@ -65,6 +75,18 @@ async def test_html_becomes_markdown_without_its_furniture(browser, site):
         "```\ndef f():\n    return 1\n```\n\n| key |\n| --- |\n| café |"
     )
     assert (await browser.fetch("http://a.test/d/", raw=True)).text == GUIDE
+
+
+async def test_the_parser_sees_none_of_the_users_files(sandbox, tmp_path):
+    (tmp_path / "diary").write_text("{}")
+    with pytest.raises(ToolError, match="No such file"):
+        await run_module(sandbox, "json.tool", "Reading", [f"{tmp_path}/diary"], b"{}")
+
+
+async def test_with_no_working_sandbox_html_is_not_parsed(browser, site):
+    site.page("/", GUIDE, "text/html; charset=utf-8")
+    browser.sandbox.problem = "bubblewrap is not installed"
+    assert (await browser.fetch()).text == GUIDE
 
 
 async def test_a_page_without_text_says_so(browser, site):
@@ -162,16 +184,16 @@ async def test_an_unlisted_host_is_fetched_once_approved(browser):
     assert [need.summary for need in browser.asked] == ["new.test"]
 
 
-async def test_https_checks_the_certificate(tmp_path, monkeypatch):
+async def test_https_checks_the_certificate(tmp_path, monkeypatch, sandbox):
     certificate = certificate_for("a.test", tmp_path)
     with Site(certificate) as site:
         with pytest.raises(ToolError, match="not trusted"):
-            await Browser(site).fetch("a.test")
+            await Browser(site, sandbox).fetch("a.test")
         trusting = ssl.create_default_context(cafile=certificate)
         monkeypatch.setattr("clai_tui.sandbox.network.dialer._tls_context", lambda: trusting)
-        assert (await Browser(site).fetch("a.test")).text == "hello"
+        assert (await Browser(site, sandbox).fetch("a.test")).text == "hello"
         with pytest.raises(ToolError, match="not trusted"):
-            await Browser(site).fetch("b.test")
+            await Browser(site, sandbox).fetch("b.test")
 
 
 async def test_a_fetch_uses_the_machines_proxy(browser, site):
