@@ -28,7 +28,7 @@ _HEADER = re.compile(r'\s*\[([\w-]+)(?:[\w.-]*| "[^"\\\]\n]*")\]\s*')
 def _lines(config: str) -> Iterator[tuple[str, str, bool]]:
     """Each line with its continuations, the section that it is in, and whether it is harmless."""
     section = ""
-    for line in re.split(r"(?<!\\)\n", config):
+    for line in re.split(r"(?<!\\)(?<!\\\r)\n", config):
         if header := _HEADER.fullmatch(line):
             section = header[1].lower()
         keys = _HARMLESS_KEYS.get(section)
