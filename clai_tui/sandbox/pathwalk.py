@@ -80,4 +80,18 @@ def parent_of(
 def open_exactly(resolved: str, flags: int, mode: int = 0o666, *, make_folders: bool = False) -> int:
     """Open a resolved path, following no link and waiting for no pipe."""
     with parent_of(resolved, lambda _: make_folders) as (folder, name):
-        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, mode, dir_fd=folder)
+        return open_in(folder, name, flags, mode)
+
+
+def open_in(folder: int, name: str, flags: int = os.O_RDONLY, mode: int = 0o666) -> int:
+    """The same for one entry of an open folder."""
+    return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, mode, dir_fd=folder)
+
+
+@contextmanager
+def folder_in(parent: int, name: str) -> Iterator[int]:
+    folder = open_in(parent, name, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield folder
+    finally:
+        os.close(folder)

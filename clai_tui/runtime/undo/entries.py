@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clai_tui.config.disk import read_limited
 from clai_tui.runtime.undo.limits import LARGEST_FILE
+from clai_tui.sandbox.pathwalk import open_in
 
 
 class Entry(NamedTuple):
@@ -43,7 +44,7 @@ def read_entry(folder: int, name: str) -> tuple[Entry, bytes]:
     if stat.S_ISLNK(mode):
         mode, data = stat.S_IFLNK, os.fsencode(os.readlink(name, dir_fd=folder))
     elif stat.S_ISREG(mode):
-        with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
+        with open(open_in(folder, name), "rb") as file:
             # Never set-user-id: a restored file may have another owner.
             mode, data = stat.S_IFREG | mode & 0o777, read_limited(file, LARGEST_FILE)
     else:

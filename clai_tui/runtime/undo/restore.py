@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 
 from clai_tui.runtime.undo.archive import Archive, Indexed, Span
 from clai_tui.runtime.undo.entries import ABSENT, Change, Entry, read_entry
-from clai_tui.sandbox.pathwalk import is_within, parent_of
+from clai_tui.sandbox.pathwalk import folder_in, is_within, parent_of
 
 _IN_THE_WAY = (errno.ENOTDIR, errno.ELOOP, errno.ENOTEMPTY, errno.EEXIST, errno.EFBIG, errno.EINVAL)
 
@@ -128,8 +128,5 @@ def _hand_over(parent: int, name: str, owner: os.stat_result) -> None:
 
 
 def _set_folder_mode(parent: int, name: str, mode: int) -> None:
-    folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
-    try:
+    with folder_in(parent, name) as folder:
         os.fchmod(folder, stat.S_IMODE(mode))
-    finally:
-        os.close(folder)

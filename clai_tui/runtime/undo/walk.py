@@ -11,10 +11,10 @@ from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.config.tool_folders import TOOL_FOLDERS
 from clai_tui.runtime.undo.ignores import Ignores
 from clai_tui.runtime.undo.limits import DEEPEST, MOST_ENTRIES
+from clai_tui.sandbox.pathwalk import folder_in
 
 IGNORED = "ignored"
 _UNSEEN_NAMES = frozenset({SETTINGS_FOLDER, ".git"})
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # A program can set a file's modification time back, but not its change time.
 _STAMP = struct.Struct("<QIqdq")
 
@@ -52,7 +52,7 @@ class Walk:
         self._entries = 0
 
     def through(self, root: str) -> None:
-        folder = os.open(root, _FOLDER)
+        folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             self._visit(folder, b"", None)
         finally:
@@ -92,11 +92,8 @@ class Walk:
         if path.count(b"/") >= DEEPEST:
             return f"more than {DEEPEST} folders deep"
         try:
-            folder = os.open(name, _FOLDER, dir_fd=parent)
-            try:
+            with folder_in(parent, name) as folder:
                 self._visit(folder, path + b"/", ignores)
-            finally:
-                os.close(folder)
         except OSError as error:
             if error.errno not in (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
                 raise
