@@ -22,9 +22,17 @@ def listen(port: int) -> list[int]:
     return [listener.detach()]
 
 
-def announce(channel: _socket.socket, descriptors: list[int]) -> None:
+def offer(ports: tuple[str, ...]) -> list[int]:
+    """What the runtime needs of a sandbox: its /proc, and a listener on each port."""
+    posix.write(posix.open("/proc/self/oom_score_adj", posix.O_WRONLY), b"1000")
+    return [posix.open("/proc", posix.O_RDONLY), *(each for port in ports for each in listen(int(port)))]
+
+
+def announce(descriptors: list[int]) -> None:
     packed = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in descriptors)
+    channel = _socket.socket(fileno=0)
     channel.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)] if packed else [])
+    channel.detach()
 
 
 def receive(size: int) -> bytes:
@@ -36,14 +44,24 @@ def receive(size: int) -> bytes:
     return data
 
 
-def become(program: bytes, arguments: list[bytes], variables: list[bytes], stdin: bytes) -> None:
+def receive_words() -> list[bytes]:
+    return receive(int.from_bytes(receive(4), "big")).split(b"\0")
+
+
+def receive_program() -> tuple[bytes, bytes, list[bytes], dict[bytes, bytes]]:
+    """The descriptor of its input if it has one, its file, its arguments and its environment."""
+    stdin, count, program, *words = receive_words()
+    variables = (variable.partition(b"=") for variable in words[int(count) :])
+    return stdin, program, words[: int(count)], {name: value for name, _, value in variables}
+
+
+def become(stdin: bytes, program: bytes, arguments: list[bytes], environment: dict[bytes, bytes]) -> None:
     source = int(stdin) if stdin else posix.open("/dev/null", posix.O_RDONLY)
     posix.dup2(source, 0)
     posix.close(source)
     for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(ignored_by_python, _signal.SIG_DFL)
     posix.nice(10)  # so that the runtime can still stop a command that takes every core
-    environment = {name: value for name, _, value in (v.partition(b"=") for v in variables)}
     try:
         posix.execve(program, arguments, environment)
     except OSError as error:
@@ -74,20 +92,13 @@ def watch(shell: int) -> None:
 
 
 def main(mode: str, *ports: str) -> None:
-    descriptors = []
-    if mode == "contained":
-        posix.write(posix.open("/proc/self/oom_score_adj", posix.O_WRONLY), b"1000")
-        descriptors.append(posix.open("/proc", posix.O_RDONLY))
-        descriptors += [listener for port in ports for listener in listen(int(port))]
-    channel = _socket.socket(fileno=0)
-    announce(channel, descriptors)
-    channel.detach()
-    stdin, count, program, *words = receive(int.from_bytes(receive(4), "big")).split(b"\0")
+    announce(offer(ports) if mode == "contained" else [])
+    program = receive_program()
     if mode == "watched":
         if child := posix.fork():
             watch(child)
         posix.setsid()
-    become(program, words[: int(count)], words[int(count) :], stdin)
+    become(*program)
 
 
 if __name__ == "__main__":

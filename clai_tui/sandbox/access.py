@@ -58,6 +58,13 @@ class Repository(NamedTuple):
     checkout: str
 
 
+class Scope(Struct, frozen=True):
+    """Where repositories are searched for."""
+
+    roots: tuple[str, ...] = ()
+    skipped: frozenset[str] = frozenset()
+
+
 class Access(Struct, frozen=True, kw_only=True):
     folder: str
     home: str
@@ -77,8 +84,11 @@ class Access(Struct, frozen=True, kw_only=True):
     """The folders of the workspaces that it can write to, in whole or in part."""
     git_files: dict[str, Repository] = {}
     """Each writable repository's own config files and hooks folder, unresolved."""
-    plain_folders: set[int] = set()
-    """The inodes of the writable folders that were searched and are no repository."""
+    scope: Scope = Scope()
+    unfinished: tuple[str, ...] = ()
+    """The roots with more folders than are searched."""
+    plain_inodes: tuple[set[int], ...] = ()
+    """For each root, the folders that were searched and are no repository."""
     journals: str = ""
     """Where running commands are noted, so that their git changes can be undone after a crash."""
 

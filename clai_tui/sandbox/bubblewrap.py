@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import filterfalse
 
+from msgspec import Struct
+
 from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.sandbox.mounts import Mount
 from clai_tui.sandbox.pathwalk import HANDLE, open_exactly, upwards
@@ -23,6 +25,26 @@ _ISOLATION = (
 )
 
 
+class Recipe(Struct, frozen=True):
+    """All that a command's sandbox is made from."""
+
+    mounts: tuple[Mount, ...]
+    folder: str
+    shared_memory: str
+    host_network: bool
+    ports: tuple[int, ...]
+    """The proxy's first."""
+
+
+class Builder(Struct, frozen=True):
+    """A first program that finishes the sandbox. It starts beside it, where no agent's file is in sight."""
+
+    capabilities: tuple[str, ...]
+    mounts: tuple[Mount, ...]
+    site: str
+    """Where it finds the sandbox's root."""
+
+
 def find_program() -> str | None:
     """Never from a workspace: PATH may begin with a virtual environment that an agent can write."""
     return shutil.which("bwrap", path=os.pathsep.join(filterfalse(_is_in_workspace, search_path())))
@@ -33,6 +55,14 @@ def _is_in_workspace(folder: str) -> bool:
     return any(os.path.exists(f"{above}/{SETTINGS_FOLDER}/workspace.toml") for above in around)
 
 
+def check_count(mounts: Sequence[Mount], most: int) -> None:
+    if len(mounts) > most:
+        raise OSError(
+            f"it needs over {most:,} mounts, four for each writable git repository. "
+            "Narrow the write grants, or move repositories out of the workspace."
+        )
+
+
 def command_line(
     program: str,
     mounts: Sequence[Mount],
@@ -40,16 +70,13 @@ def command_line(
     shared_memory: str,
     host_network: bool,
     stack: ExitStack,
+    builder: Builder | None = None,
 ) -> tuple[list[str], list[int]]:
     """The arguments, and the descriptors that they name, which `stack` closes.
 
     Sources are passed open, so a path swapped for a link since it was judged is not followed.
     """
-    if len(mounts) > _MOST_MOUNTS:
-        raise OSError(
-            f"it needs over {_MOST_MOUNTS:,} mounts, four for each writable git repository. "
-            "Narrow the write grants, or move repositories out of the workspace."
-        )
+    check_count(mounts, _MOST_MOUNTS)
     descriptors = []
 
     def keep(descriptor: int) -> str:
@@ -58,29 +85,44 @@ def command_line(
         return str(descriptor)
 
     arguments = [program, *_ISOLATION, *(() if host_network else ("--unshare-net",))]
-    for mount in mounts:
+    site = builder.site if builder else ""
+
+    def add(mount: Mount, path: str) -> list[str]:
         if mount.kind == "link":
-            arguments += ["--symlink", mount.source, mount.path]
-        elif mount.kind == "empty folder":
-            arguments += ["--tmpfs", mount.path]
-        elif mount.kind == "no file":
-            arguments += ["--ro-bind", os.devnull, mount.path]
-        else:
-            source = keep(open_exactly(mount.source, HANDLE))
-            status = os.fstat(int(source))
-            if (status.st_dev, status.st_ino) != mount.identity:
-                raise OSError(errno.EAGAIN, "it was replaced just now", mount.source)
-            arguments += ["--bind-fd" if mount.kind == "write" else "--ro-bind-fd", source, mount.path]
+            return ["--symlink", mount.source, path]
+        if mount.kind == "empty folder":
+            return ["--tmpfs", path]
+        if mount.kind == "no file":
+            return ["--ro-bind", os.devnull, path]
+        source = keep(open_exactly(mount.source, HANDLE))
+        status = os.fstat(int(source))
+        if (status.st_dev, status.st_ino) != mount.identity:
+            raise OSError(errno.EAGAIN, "it was replaced just now", mount.source)
+        return ["--bind-fd" if mount.kind == "write" else "--ro-bind-fd", source, path]
+
+    if builder:
+        arguments += [word for capability in builder.capabilities for word in ("--cap-add", capability)]
+        arguments += [word for mount in builder.mounts for word in add(mount, mount.path)]
+        arguments += ["--tmpfs", site, "--symlink", f"{site}/proc", "/proc"]
+    arguments += [word for mount in mounts for word in add(mount, site + mount.path)]
     # Memory-backed folders are read-only or on disk: they would be a way around the memory limit.
-    arguments += ["--proc", "/proc", "--dev", "/dev", "--bind", shared_memory, "/dev/shm"]
+    arguments += [
+        "--proc",
+        f"{site}/proc",
+        "--dev",
+        f"{site}/dev",
+        "--bind",
+        shared_memory,
+        f"{site}/dev/shm",
+    ]
     if os.geteuid() == 0:  # root may write kernel settings by file permissions alone
         for path in filter(os.path.exists, ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")):
-            arguments += ["--ro-bind", path, path]
+            arguments += ["--ro-bind", path, site + path]
     closed = ["/dev", *(mount.path for mount in mounts if mount.kind == "empty folder")]
     if not any(mount.path == "/" for mount in mounts):
         closed.append("/")
     for path in closed:
-        arguments += ["--remount-ro", path]
+        arguments += ["--remount-ro", site + path]
     reading, writing = os.pipe()
     rules = keep(reading)
     with open(writing, "wb") as pipe:

@@ -5,8 +5,10 @@ import os
 import struct
 import sys
 import threading
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE, _GONE = 0x4, 0x8, 0xC0, 0x100, 0x200, 0xC00
 _WANTED = _ATTRIB | _CLOSE_WRITE | _MOVED | _CREATE | _DELETE | _GONE
@@ -20,6 +22,14 @@ Matters = Callable[[str, bool], bool]
 
 def named(names: Container[str]) -> Matters:
     return lambda name, _: name in names
+
+
+@cache
+def most_watches() -> int:
+    """For one set of folders. The user's other programs draw on the same allowance."""
+    with suppress(OSError):
+        return int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // 4
+    return 0
 
 
 class FolderEvents:
@@ -44,7 +54,7 @@ class FolderEvents:
         finally:
             self._lock.release()
 
-    def watch(self, folders: Mapping[str, list[Matters]]) -> None:
+    def watch(self, folders: Mapping[str, Sequence[Matters]]) -> None:
         """In place of the earlier ones. If the kernel cannot watch them all, none is watched."""
         if sys.platform != "linux":
             return
@@ -52,7 +62,8 @@ class FolderEvents:
 
         libc, watches = ctypes.CDLL(None, use_errno=True), dict[int, list[Matters]]()
         with self._lock:
-            if self._is_closed:
+            if self._is_closed or len(folders) > most_watches():
+                self._close()
                 return
             self._version += self._descriptor < 0 or self._has_heard()
             if self._descriptor < 0:

@@ -13,11 +13,14 @@ from pathlib import Path
 import msgspec
 
 from clai_tui.sandbox.access import Access, Level, Repository
+from clai_tui.sandbox.folder_tree import MOST_FOLDERS
 from clai_tui.sandbox.git_settings import commented_out, risky_settings
 from clai_tui.sandbox.pathwalk import link_target, open_exactly, parent_of
 from clai_tui.sandbox.repositories import (
     GIT_FILE,
     GIT_FOLDER,
+    UNCHECKED,
+    Repositories,
     RepositoryFinder,
     config_values,
     is_git_link,
@@ -56,12 +59,8 @@ def undo_after_crash(journals: Path, finder: RepositoryFinder) -> None:
         except ValueError as error:
             log.warning("Cannot check an interrupted command's git changes: %s", error)
         else:
-            found, rules = finder.start(), start.access.rules
-            for root in (path for path, rule in rules.items() if rule.on_host is Level.WRITE):
-                finder.search(root, set(rules), found)
             watch = GitWatch(start.access, start, journal.stat().st_mtime_ns + _LAST_LOOK_NS)
-            after = msgspec.structs.replace(start.access, git_files=found.git_files)
-            for undone in (*watch.restore(), *watch.disarm_new(after)):
+            for undone in watch.finish(finder):
                 log.warning("After an interrupted command: %s", undone)
         journal.unlink()
 
@@ -89,9 +88,22 @@ class GitWatch:
         self.note_running()
         return self._redirected() + [path for path, inode in self._covered.items() if _inode(path) != inode]
 
-    def restore(self) -> Iterator[str]:
-        """Once the command has ended. Yields what it did."""
+    def finish(self, finder: RepositoryFinder) -> list[str]:
+        """Once the command has ended. Returns what it did, and what it could not check."""
+        undone = list(self._restore())
+        after = finder.find(self._before.scope)
+        undone += [*self._disarm_new(after), *self._newly_unchecked(after)]
         self.forget()
+        return undone
+
+    def _newly_unchecked(self, after: Repositories) -> Iterator[str]:
+        for root in set(after.unfinished).difference(self._before.unfinished):
+            yield f"{root} grew past {MOST_FOLDERS:,} folders: the deepest were not checked for git hooks."
+        for path, guard in after.guards.items():
+            if guard == UNCHECKED and path not in self._before.guards:
+                yield f"{path} was closed during a command, so it was not checked for git hooks."
+
+    def _restore(self) -> Iterator[str]:
         for path in self._redirected():
             if self._changed_later(path):
                 continue
@@ -110,7 +122,7 @@ class GitWatch:
             if (now := read_small(path)) != text and risky_settings(now) - risky_settings(text):
                 yield f"{path} gained settings that can run a program. If they are not yours, remove them."
 
-    def disarm_new(self, after: Access) -> Iterator[str]:
+    def _disarm_new(self, after: Repositories) -> Iterator[str]:
         """Repositories that the command made were writable throughout. Yields what it did.
 
         Only a git folder's own files are changed, never what they name or link to.
@@ -195,7 +207,7 @@ class GitWatch:
     def _was_moved_in(self, repository: Repository, *paths: str) -> bool:
         """Whether these predate the command, and it did not make a repository of a plain folder."""
         return all(os.lstat(path).st_ctime_ns < self._start.time_ns for path in paths) and not any(
-            _inode(folder) in self._before.plain_folders for folder in repository
+            _inode(folder) in plain for folder in repository for plain in self._before.plain_inodes
         )
 
     def _unknown_hooks(self, folder: str) -> list[str]:

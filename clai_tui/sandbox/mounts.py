@@ -19,7 +19,7 @@ class Mount(Struct, frozen=True):
     path: str
     source: str = ""
     """On the host; for a link, its target."""
-    identity: tuple[int, int] | None = None
+    identity: tuple[int, int] = (0, 0)
     """Device and inode. A sandbox made in advance is good only while these stay the same."""
 
 

@@ -9,14 +9,11 @@ from typing import NamedTuple
 
 import clai_tui
 from clai_tui.sandbox import bubblewrap, seatbelt
-from clai_tui.sandbox.access import Access, Level, Rule, nearest
+from clai_tui.sandbox.bare_access import bare_access, python_needs
 from clai_tui.sandbox.cell import StartFailed
 from clai_tui.sandbox.mounts import lay_out
-from clai_tui.sandbox.pathwalk import resolve
 from clai_tui.sandbox.sandbox import Sandbox
-from clai_tui.sandbox.toolchains import SYSTEM_FOLDERS
 
-_NOT_NEEDED = ("/etc", "/opt")
 _TO_CONNECT = (
     *("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/ca-certificates"),
     *(
@@ -53,7 +50,7 @@ def confined(
         raise StartFailed("the sandbox does not work, and `clai doctor` prints the fix")
     python = unconfined(module).arguments
     try:
-        access = _access([*_installation(), *read, *(_trust() if network else ())], write)
+        access = bare_access([*_installation(), *read, *(_trust() if network else ())], write)
         if sys.platform == "darwin":
             return Launch([*seatbelt.command_line(access, network), *python], [])
         (empty := sandbox.paths.scratch(".own")).mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -67,12 +64,10 @@ def confined(
 
 
 def _installation() -> list[str]:
-    beside = ("lib", sys.platlibdir, "pyvenv.cfg", "Python")
     return [
-        *(folder for folder in SYSTEM_FOLDERS if folder not in _NOT_NEEDED),
-        "/etc/ld.so.cache",
+        *python_needs(),
         sys.executable,
-        *(f"{prefix}/{name}" for prefix in (sys.prefix, sys.base_prefix) for name in beside),
+        *(f"{sys.prefix}/{name}" for name in ("lib", sys.platlibdir, "pyvenv.cfg")),
         *([site.getusersitepackages()] if site.ENABLE_USER_SITE else ()),
         *clai_tui.__path__,
         *_named_by("PYTHONPATH", "LD_LIBRARY_PATH"),
@@ -85,23 +80,3 @@ def _trust() -> list[str]:
 
 def _named_by(*variables: str) -> list[str]:
     return [path for name in variables for path in os.environ.get(name, "").split(":") if os.path.isabs(path)]
-
-
-def _access(read: Collection[str], write: Collection[str]) -> Access:
-    levels, links = dict[str, Level](), dict[str, str]()
-    for level, paths in ((Level.READ, read), (Level.WRITE, write)):
-        for path in filter(os.path.exists, paths):
-            resolved, followed = resolve(path)
-            levels[resolved] = level
-            links |= followed
-    return Access(
-        folder="/",
-        home="/",
-        tmp="/tmp",
-        rules={path: Rule(level) for path, level in sorted(levels.items())},
-        guards={},
-        links={link: target for link, target in links.items() if not nearest(levels, link)},
-        fixed_links=frozenset(),
-        absent=frozenset(),
-        notices=(),
-    )

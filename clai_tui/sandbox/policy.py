@@ -5,7 +5,8 @@ import sys
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from clai_tui.config.agents import Agent
 from clai_tui.config.paths import SETTINGS_FOLDER, Paths
 from clai_tui.config.skill_names import copy_of
 from clai_tui.sandbox import instructions, protected
-from clai_tui.sandbox.access import Access, Guard, Level, Rule, nearest, rule_at
+from clai_tui.sandbox.access import Access, Guard, Level, Rule, Scope, nearest, rule_at
+from clai_tui.sandbox.folder_tree import MOST_FOLDERS
 from clai_tui.sandbox.git_watch import undo_after_crash
 from clai_tui.sandbox.ledger import Ledger
 from clai_tui.sandbox.machine import Guards, Machine, survey
 from clai_tui.sandbox.pathwalk import is_within, link_target, resolve, upwards
-from clai_tui.sandbox.repositories import MOST_FOLDERS, Repositories, RepositoryFinder
+from clai_tui.sandbox.repositories import Repositories, RepositoryFinder
 
 SURVEY_SECONDS = 10
 KERNEL_FOLDERS = ("/proc", "/dev")
@@ -39,7 +41,7 @@ class Policy:
         self._folders: tuple[Path, ...] = ()
         self._adopted: list[str] = []
         self._ever_writable = Ledger(paths.state / "sandbox" / "writable")
-        self._repositories = RepositoryFinder(self.home)
+        self.repositories = RepositoryFinder(self.home)
         self._journals = paths.state / "sandbox" / "commands"
         self._recovered = False
         self.instructions = instructions.Instructions(paths.state / "instructions")
@@ -77,13 +79,12 @@ class Policy:
         skills = (os.path.realpath(copy_of(self._paths, name)) for name in agent.settings.skills)
         grants |= dict.fromkeys(filter(os.path.isdir, skills), Level.READ)
 
-        found = Repositories()
+        found, scope = Repositories(), Scope()
         if to_write:
-            found = self._repositories.start()
-            skip = {path for path, guard in guards.at.items() if guard is not protected.SYSTEM} | {*grants}
-            for path in grants:
-                if grants[path] is Level.WRITE:
-                    self._repositories.search(path, skip.union(KERNEL_FOLDERS, ["/sys"]), found)
+            skip = {path for path, guard in guards.at.items() if guard is not protected.SYSTEM}
+            roots = tuple(path for path, level in grants.items() if level is Level.WRITE)
+            scope = Scope(roots, frozenset(skip.union(grants, KERNEL_FOLDERS, ["/sys"])))
+            found = self.repositories.find(scope)
             guards.add(found.guards, read_link)
             notices += [
                 f"{root} has over {MOST_FOLDERS:,} folders: git hooks in the deepest are not protected."
@@ -108,6 +109,7 @@ class Policy:
         rules = _rules(grants, readable, guards.at, private, folder)
         links = {link: target for link, target in links.items() if not rule_at(rules, link).on_host}
         _shield_private_tmp(rules, links)
+        _shield_python(rules)
         if private and rule_at(rules, tmp).level is Level.READ:
             tmp = "/dev/shm"  # on disk, and the workspace's own
 
@@ -122,13 +124,13 @@ class Policy:
             guards=guards.at,
             links=links,
             fixed_links=writable(guards.links),
-            absent=writable(
-                f"{os.path.realpath(os.path.dirname(path))}/{os.path.basename(path)}" for path in found.absent
-            ),
+            absent=writable(_in_resolved_folders(found.absent, read_link)),
             notices=tuple(notices),
             workspaces=written,
             git_files=found.git_files,
-            plain_folders=found.plain_folders,
+            scope=scope,
+            unfinished=found.unfinished,
+            plain_inodes=tuple(shape.plain_inodes for shape in found.shapes.values()),
             journals=str(self._journals),
         )
 
@@ -149,7 +151,7 @@ class Policy:
         with self._lock:
             if not self._recovered:
                 self._recovered = True
-                undo_after_crash(self._journals, self._repositories)
+                undo_after_crash(self._journals, self.repositories)
             if (folders := tuple(workspaces)) != self._folders:
                 names = map(str, folders)
                 adopted = sorted(name for name in names if os.path.dirname(name) != self._managed)
@@ -235,6 +237,12 @@ class Policy:
         return None
 
 
+def _in_resolved_folders(paths: Iterable[str], read_link: Callable[[str], str | None]) -> Iterator[str]:
+    for folder, name in map(os.path.split, paths):
+        with suppress(OSError):
+            yield f"{resolve(folder, read_link)[0]}/{name}"
+
+
 def _protect_instructions(
     workspaces: Iterable[str], grants: dict[str, Level], guards: dict[str, Guard]
 ) -> tuple[str, ...]:
@@ -270,6 +278,13 @@ def _rules(
         elif above.private and guard and not guard.most and is_within(folder, path):
             rules[path] = Rule(Level.NONE)
     return rules
+
+
+def _shield_python(rules: dict[str, Rule]) -> None:
+    """In a private folder, a file put beside the Python that starts a sandbox would choose what it runs."""
+    prefix = os.path.dirname(os.path.dirname(protected.interpreter()))
+    if rule_at(rules, prefix).private:
+        rules.setdefault(prefix, Rule(Level.NONE))
 
 
 def _shield_private_tmp(rules: dict[str, Rule], links: dict[str, str]) -> None:

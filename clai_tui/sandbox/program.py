@@ -13,7 +13,7 @@ from clai_tui.config.models.agent import AgentSettings
 from clai_tui.protocol.inbox import Need, Request
 from clai_tui.sandbox import bubblewrap, seatbelt
 from clai_tui.sandbox.access import Access, Level
-from clai_tui.sandbox.cell import Cell, StartFailed
+from clai_tui.sandbox.cell import Cell, SpawnedCell, StartFailed, contained_cell, watched_cell
 from clai_tui.sandbox.limits import exceeded_limit
 from clai_tui.sandbox.mounts import Layout, lay_out
 from clai_tui.sandbox.network.guard import NetworkGuard, Refused
@@ -139,20 +139,20 @@ class RunningProgram:
 
     def _make_cell(
         self, ports: tuple[int, ...], pipes: tuple[int, int], stack: ExitStack
-    ) -> tuple[Cell, dict[str, str]]:
+    ) -> tuple[SpawnedCell, dict[str, str]]:
         access, agent, scratch = self._access, self._plan.agent, self._plan.scratch
         host_network = agent.settings.network == "host"
         if not agent.settings.sandbox:
             environment = base_environment(self._sandbox.policy.home, "/tmp")
-            return Cell((), (), None, self.folder, pipes), environment
+            return watched_cell((), self.folder, pipes), environment
         if not is_contained(agent):
             wrapper = seatbelt.command_line(access, host_network)
-            return Cell(wrapper, (), None, self.folder, pipes), base_environment(access.home, access.tmp)
+            return watched_cell(wrapper, self.folder, pipes), base_environment(access.home, access.tmp)
         mounts = [mount for mount in self._layout.mounts if not is_within(mount.path, access.folder)]
         wrapper, inherited = bubblewrap.command_line(
             self._sandbox.program, mounts, self.folder, str(scratch / "shm"), host_network, stack
         )
-        return Cell(wrapper, inherited, ports, "/", pipes), base_environment(HOME, access.tmp)
+        return contained_cell(wrapper, inherited, ports, pipes), base_environment(HOME, access.tmp)
 
     async def _watch(self, cell: Cell, hear: Callable[[bytes], None], scope: anyio.CancelScope) -> None:
         with scope:

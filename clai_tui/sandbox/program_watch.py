@@ -8,16 +8,16 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
-from msgspec.structs import replace
 
 from clai_tui.sandbox import instructions
 from clai_tui.sandbox.access import Access, Level
 from clai_tui.sandbox.folder_events import FolderEvents, Matters, named
+from clai_tui.sandbox.folder_tree import changes_shape
 from clai_tui.sandbox.git_watch import GitWatch
 from clai_tui.sandbox.mounts import Layout
 from clai_tui.sandbox.pathwalk import upwards
 from clai_tui.sandbox.program_plan import ProgramPlan
-from clai_tui.sandbox.repositories import GIT_FOLDER, MARKS_OF_GIT, Repositories, RepositoryFinder
+from clai_tui.sandbox.repositories import GIT_FOLDER, Repositories
 from clai_tui.sandbox.sandbox import Sandbox
 
 _TRUSTED_SECONDS = 60
@@ -30,7 +30,7 @@ class ProgramWatch:
         self._plan = plan
         self._access = access
         self._layout = layout
-        self._finder = RepositoryFinder(sandbox.policy.home)
+        self._finder = sandbox.policy.repositories
         self._events = FolderEvents()
         self._looking = anyio.Lock(fast_acquire=True)
         self._found_current: tuple[int, tuple[Path, ...]] | None = None
@@ -54,10 +54,6 @@ class ProgramWatch:
 
     @asynccontextmanager
     async def working(self, refused: Callable[[str], None]) -> AsyncIterator[None]:
-        def undo() -> list[str]:
-            undone = list(git.restore())
-            return [*undone, *git.disarm_new(replace(self._access, git_files=self._search().git_files))]
-
         version = self._events.version()
         if self._spare and self._spare[0] != version:
             self._drop_spare()
@@ -75,7 +71,7 @@ class ProgramWatch:
                 self._spare = version, git
             else:
                 with anyio.CancelScope(shield=True):
-                    for undone in await anyio.to_thread.run_sync(undo):
+                    for undone in await anyio.to_thread.run_sync(git.finish, self._finder):
                         refused(undone)
 
     def beat(self) -> None:
@@ -95,18 +91,12 @@ class ProgramWatch:
     def _look(self, workspaces: tuple[Path, ...]) -> bool:
         # With a grant that is missing, or too large to search, events would not tell all.
         if not self._access.notices:
-            self._events.watch(self._places(self._search()))
+            self._events.watch(self._places(self._finder.find(self._access.scope)))
         rules = self._access.rules
         if self._plan.access(workspaces).rules != rules:
             return True
         guarded = (m for m in self._layout.mounts if m.path in rules and rules[m.path].guard)
         return any(_identity(mount.path) != mount.identity for mount in guarded)
-
-    def _search(self) -> Repositories:
-        found, rules = self._finder.start(), self._access.rules
-        for root in (path for path, rule in rules.items() if rule.on_host is Level.WRITE):
-            self._finder.search(root, set(rules), found)
-        return found
 
     def _places(self, found: Repositories) -> dict[str, list[Matters]]:
         """Where a repository could appear, and the way to each path that is guarded or granted."""
@@ -116,8 +106,9 @@ class ProgramWatch:
             for step in upwards(path):
                 names[os.path.dirname(step)].add(os.path.basename(step))
         places = defaultdict[str, list[Matters]](list, {folder: [named(n)] for folder, n in names.items()})
-        for folder in found.searched:
-            places[folder].append(_changes_shape)
+        for shape in found.shapes.values():
+            for folder in shape.folders:
+                places[folder].append(_changes_shape)
         for path, guard in found.guards.items():
             if guard == GIT_FOLDER:
                 places[path].append(lambda name, is_folder: True)
@@ -132,7 +123,7 @@ class ProgramWatch:
 
 
 def _changes_shape(name: str, is_folder: bool) -> bool:
-    return is_folder or name in MARKS_OF_GIT or name in (instructions.NAME, "modules", "worktrees")
+    return changes_shape(name, is_folder) or name in (instructions.NAME, "modules", "worktrees")
 
 
 def _identity(path: str) -> tuple[int, int] | None:

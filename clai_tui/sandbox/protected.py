@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from clai_tui.config.paths import Paths
@@ -48,6 +49,7 @@ def helper_folder() -> Path:
     return installed if installed.is_dir() else PACKAGE.parent / "sandbox-helper"
 
 
+@cache
 def interpreter() -> str:
     return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 

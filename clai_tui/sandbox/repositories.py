@@ -2,57 +2,43 @@
 
 import os
 import re
-import stat
-import time
-from collections import deque
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
 
-from clai_tui.sandbox.access import Guard, Level, Repository
+from clai_tui.sandbox.access import Guard, Level, Repository, Scope
+from clai_tui.sandbox.folder_events import most_watches
+from clai_tui.sandbox.folder_tree import FolderTree, Shape
 
-MOST_FOLDERS = 10_000
-"""Searched below one writable folder, nearest first."""
-DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__", ".venv", ".tox", ".cache"})
-
+UNCHECKED = Guard(Level.READ, "a folder that cannot be checked for git hooks")
 GIT_FOLDER = Guard(Level.READ, "git's hooks or config")
 GIT_FILE = Guard(Level.READ, "git's hooks or config", is_folder=False)
 GIT_CONTROL_PATH = (
     r"/\.git(/(modules/.+/|worktrees/[^/]+/)?(config|config\.worktree|commondir|hooks(/.*)?))?$"
 )
 """The same files by name, for enforcers that can judge a path before it exists."""
-MARKS_OF_GIT = frozenset({".git", "HEAD", "commondir", "objects", "refs"})
-"""The names that can make a repository of the folder that holds them."""
 
-_SETTLED_NS = 2_000_000_000
+_MOST_TREES = 256
+_MOST_LARGE_TREES = 8  # a user has 128 inotify instances
 _LONGEST_CONFIG = 1 << 20
 _MOST_INCLUDES = 50
-
-
-class _Listing(Struct, frozen=True):
-    inode: int
-    changed_ns: int | None
-    folders: tuple[str, ...]
-    has_dot_git: bool
-    is_git_folder: bool
 
 
 class Repositories(Struct):
     guards: dict[str, Guard] = {}
     absent: set[str] = set()
     git_files: dict[str, Repository] = {}
-    plain_folders: set[int] = set()
-    searched: list[str] = []
-    unfinished: list[str] = []
-    """The roots with more folders than are searched."""
+    shapes: dict[str, Shape] = {}
+    """By root."""
     hooks_paths: list[str] = []
     """From the user's own config, so they hold for each repository."""
 
-
-def is_git_folder(has: Callable[[str], bool]) -> bool:
-    """By the names in it: git takes such a folder for a repository, whatever it is called."""
-    return has("HEAD") and (has("commondir") or (has("objects") and has("refs")))
+    @property
+    def unfinished(self) -> tuple[str, ...]:
+        """The roots with more folders than are searched."""
+        return tuple(root for root, shape in self.shapes.items() if not shape.is_whole)
 
 
 def is_git_link(link: str) -> bool:
@@ -75,14 +61,27 @@ def config_values(config: str, key: str) -> list[str]:
 
 
 class RepositoryFinder:
-    """Remembers each folder's listing, so an unchanged tree costs one `stat` a folder."""
+    """Blocks on the disk; safe to call from several threads."""
 
     def __init__(self, home: str) -> None:
         self._home = home
-        self._listings: dict[str, _Listing] = {}
+        self._trees: dict[str, FolderTree] = {}
+        """The one used last comes last."""
+        self._lock = threading.Lock()
 
-    def start(self) -> Repositories:
-        """With what the user's own git config includes, and the hooks that it names."""
+    def find(self, scope: Scope) -> Repositories:
+        found = self._users_own()
+        for root in scope.roots:
+            shape = found.shapes[root] = self._look(root, scope.skipped)
+            found.guards |= dict.fromkeys(shape.closed, UNCHECKED)
+            for checkout in shape.checkouts:
+                self._add_checkout(checkout, found)
+            for folder in shape.git_folders:
+                self._add_git_folder(folder, folder, found)
+        return found
+
+    def _users_own(self) -> Repositories:
+        """What the user's own git config includes, and the hooks that it names."""
         found = Repositories()
         configs = [f"{self._home}/.gitconfig", f"{self._home}/.config/git/config"]
         found.hooks_paths = self._add_configs(list(filter(os.path.exists, configs)), found)
@@ -91,61 +90,28 @@ class RepositoryFinder:
                 self._add_hooks(self._absolute(hooks, "/"), found)
         return found
 
-    def search(self, root: str, skip: set[str], found: Repositories) -> None:
-        if len(self._listings) > 10 * MOST_FOLDERS:
-            self._listings = {}
-        pending = deque([root])
-        for _ in range(MOST_FOLDERS):
-            if not pending:
-                return
-            folder = pending.popleft()
-            try:
-                listing = self._list(folder)
-            except PermissionError:
-                # Its owner could open it again in the middle of a command.
-                with suppress(OSError):
-                    if os.lstat(folder).st_uid == os.geteuid():
-                        found.guards[folder] = Guard(
-                            Level.READ, "a folder that cannot be checked for git hooks"
-                        )
-                continue
-            except OSError:
-                continue
-            found.searched.append(folder)
-            if listing.has_dot_git:
-                self._add_checkout(folder, found)
-            if listing.is_git_folder:
-                self._add_git_folder(folder, folder, found)
-            elif not listing.has_dot_git:
-                found.plain_folders.add(listing.inode)
-            # Also below a git folder: three names must not hide the repositories in a workspace.
-            stores = (f"{folder}/objects", f"{folder}/refs") if listing.is_git_folder else ()
-            pending.extend(inner for inner in listing.folders if inner not in skip and inner not in stores)
-        if pending:
-            found.unfinished.append(root)
+    def _look(self, root: str, skipped: frozenset[str]) -> Shape:
+        with self._lock:
+            tree = self._trees.pop(root) if root in self._trees else FolderTree(root)
+            self._trees[root] = tree
+        size, shape = tree.size, tree.look(skipped)
+        if tree.size > size:
+            with self._lock:
+                surplus = [self._trees.pop(old) for old in self._surplus()]
+            for old_tree in surplus:
+                old_tree.close()
+        return shape
 
-    def _list(self, folder: str) -> _Listing:
-        status = os.lstat(folder)
-        known = self._listings.get(folder)
-        if known and known.changed_ns == status.st_ctime_ns and known.inode == status.st_ino:
-            return known
-        if not stat.S_ISDIR(status.st_mode):
-            raise NotADirectoryError(folder)
-        os.lstat(f"{folder}/.")
-        names, folders = set(), []
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                names.add(name := entry.name)
-                if entry.is_dir(follow_symlinks=False) and name != ".git" and name not in DEPENDENCY_FOLDERS:
-                    folders.append(entry.path)
-        # A second change within the clock's resolution would leave the time as it is.
-        settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-        changed_ns = status.st_ctime_ns if settled else None
-        listing = _Listing(
-            status.st_ino, changed_ns, tuple(folders), ".git" in names, is_git_folder(names.__contains__)
-        )
-        self._listings[folder] = listing
-        return listing
+    def _surplus(self) -> list[str]:
+        """Those used longest ago, past what memory and the kernel's watches allow."""
+        surplus, large, watches = [], 0, 0
+        for count, (root, tree) in enumerate(reversed(self._trees.items())):
+            if tree.is_large:
+                large, watches = large + 1, watches + tree.size
+            too_large = large > _MOST_LARGE_TREES or (large > 2 and watches > most_watches())
+            if count >= _MOST_TREES or (tree.is_large and too_large):
+                surplus.append(root)
+        return surplus
 
     def _add_checkout(self, checkout: str, found: Repositories) -> None:
         git_folder = f"{checkout}/.git"

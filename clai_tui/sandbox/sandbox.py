@@ -1,5 +1,6 @@
 """Runs an agent's commands with its access and nothing more. No working sandbox means no shell."""
 
+import logging
 import os
 import shutil
 import sys
@@ -10,7 +11,6 @@ from itertools import count
 from pathlib import Path
 
 import anyio
-from msgspec import Struct
 
 from clai_tui.config.agents import Agent
 from clai_tui.config.live import Workspace
@@ -20,10 +20,12 @@ from clai_tui.protocol.fleet import Finding
 from clai_tui.protocol.inbox import Need, Request
 from clai_tui.sandbox import bubblewrap, seatbelt
 from clai_tui.sandbox.access import Access
-from clai_tui.sandbox.cell import Cell, StartFailed
+from clai_tui.sandbox.bubblewrap import Recipe
+from clai_tui.sandbox.cell import Cell, StartFailed, contained_cell, watched_cell
 from clai_tui.sandbox.git_watch import GitWatch
-from clai_tui.sandbox.mounts import Layout, Mount, lay_out
+from clai_tui.sandbox.mounts import Layout, lay_out
 from clai_tui.sandbox.network.proxy import forwarded_ports, proxy_environment
+from clai_tui.sandbox.nursery import Nursery
 from clai_tui.sandbox.placeholders import Placeholders
 from clai_tui.sandbox.policy import Policy
 from clai_tui.sandbox.spares import Spares
@@ -33,17 +35,6 @@ from clai_tui.sandbox.toolchains import search_path
 _FIRST_PROXY_PORT = 31280
 _PROBE_SECONDS = 20
 _INHERITED = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ")
-
-
-class _Recipe(Struct, frozen=True):
-    """All that a bubblewrap sandbox is made from."""
-
-    mounts: tuple[Mount, ...]
-    folder: str
-    shared_memory: str
-    host_network: bool
-    ports: tuple[int, ...]
-    """The proxy's first."""
 
 
 class Sandbox:
@@ -61,6 +52,8 @@ class Sandbox:
         self._secret = secret
         self.placeholders = Placeholders(paths.state / "sandbox" / "placeholders")
         self.program = ""
+        self._forks = True
+        """Whether nurseries work here. If not, bubblewrap builds each command's sandbox."""
         self._shell = (
             shutil.which("bash", path=os.pathsep.join(["/bin", "/usr/bin", *search_path()])) or "bash"
         )
@@ -87,7 +80,7 @@ class Sandbox:
     async def probe(self) -> Finding:
         """Runs a real command with the real flags."""
         self.program = (seatbelt.PROGRAM if sys.platform == "darwin" else bubblewrap.find_program()) or ""
-        cause = await self._try_a_command() if self.program else "bubblewrap is not installed"
+        cause = await self._find_a_way() if self.program else "bubblewrap is not installed"
         if cause is None:
             self.problem = None
             return Finding("sandbox", "ok", self.program)
@@ -102,9 +95,20 @@ class Sandbox:
         agent = command.agent()
         if agent.settings.sandbox and self.problem:
             raise StartFailed(self.problem)
-        return await self._run(agent, command, keep_spare=True)
+        return await self._run(agent, command, self._forks, keep_spare=True)
 
-    async def _try_a_command(self) -> str | None:
+    async def _find_a_way(self) -> str | None:
+        """Returns why there is none."""
+        if (hindrance := await self._try_a_command(forks=True)) is None:
+            self._forks = True
+        elif cause := await self._try_a_command(forks=False):
+            return cause
+        else:
+            self._forks = False
+            logging.getLogger(__name__).info("Each command's sandbox is built anew, since: %s", hindrance)
+        return None
+
+    async def _try_a_command(self, forks: bool) -> str | None:
         async def never_asks(need: Need) -> Request:
             raise AssertionError(need)
 
@@ -112,19 +116,20 @@ class Sandbox:
         agent, said = Agent("probe", ".probe", folder, AgentSettings()), list[bytes]()
         command = Command("true", _PROBE_SECONDS, lambda: agent, said.append, never_asks, _ignore, _ignore)
         try:
-            (folder / ".clai").mkdir(parents=True, exist_ok=True)
+            for guarded in (".clai", ".git/hooks"):
+                (folder / guarded).mkdir(parents=True, exist_ok=True)
             with anyio.fail_after(_PROBE_SECONDS):
-                ended = await self._run(agent, command, keep_spare=False)
+                ended = await self._run(agent, command, forks, keep_spare=False)
         except (StartFailed, OSError) as error:
             return str(error) or "it does not start"
         finally:
             shutil.rmtree(folder, ignore_errors=True)
         return None if ended.code == 0 else b"".join(said).decode(errors="replace").strip() or "bash failed"
 
-    async def _run(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
+    async def _run(self, agent: Agent, command: Command, forks: bool, keep_spare: bool) -> Exit:
         try:
             if is_contained(agent):
-                return await self._run_contained(agent, command, keep_spare)
+                return await self._run_contained(agent, command, forks, keep_spare)
             return await self._run_watched(agent, command)
         except OSError as error:
             raise StartFailed(str(error)) from error
@@ -138,9 +143,9 @@ class Sandbox:
             wrapper = seatbelt.command_line(access, agent.settings.network == "host")
             if agent.settings.network == "allowlist":
                 command.notice(seatbelt.NO_ALLOWLIST)
-        return await self._attend(Cell(wrapper, (), None, access.folder), agent, access, command)
+        return await self._attend(watched_cell(wrapper, access.folder), agent, access, command)
 
-    async def _run_contained(self, agent: Agent, command: Command, keep_spare: bool) -> Exit:
+    async def _run_contained(self, agent: Agent, command: Command, forks: bool, keep_spare: bool) -> Exit:
         with anyio.CancelScope(shield=True):  # placeholders, once held, must be released
             access, layout, git = await anyio.to_thread.run_sync(
                 self._survey, agent, self.workspace_folders()
@@ -149,17 +154,23 @@ class Sandbox:
             for notice in layout.notices:
                 command.notice(notice)
             recipe, owner = self._recipe(agent, layout), (agent.workspace, agent.name)
-            cell = await self.spares.take(owner, recipe) or self._make(recipe)
-
-            def make_spare() -> None:
-                if keep_spare and not layout.placeholders and self.spares.has_room(owner):
-                    self.spares.put(owner, recipe, self._make(recipe))
-
-            return await self._attend(cell, agent, access, command, recipe.ports, git, make_spare)
+            if not forks:
+                return await self._attend(self._make(recipe), agent, access, command, recipe.ports, git)
+            nursery = await self.spares.take(owner, recipe) or Nursery(
+                self.program, recipe, self.placeholders
+            )
+            keep = keep_spare and not layout.placeholders and self.spares.has_room(owner)
+            try:
+                cell, then = await nursery.cell(), nursery.fork_next if keep else None
+                return await self._attend(cell, agent, access, command, recipe.ports, git, then)
+            finally:
+                if keep and nursery.is_intact and self.spares.has_room(owner):
+                    self.spares.put(owner, nursery)
+                else:
+                    await nursery.aclose()
         finally:
             with anyio.CancelScope(shield=True):
-                folders = self.workspace_folders()
-                for undone in await anyio.to_thread.run_sync(self._clean_up, agent, folders, layout, git):
+                for undone in await anyio.to_thread.run_sync(self._clean_up, layout, git):
                     command.refused(undone)
 
     async def _attend(
@@ -170,7 +181,7 @@ class Sandbox:
         command: Command,
         ports: tuple[int, ...] = (),
         git: GitWatch | None = None,
-        meanwhile: Callable[[], None] = lambda: None,
+        meanwhile: Callable[[], None] | None = None,
     ) -> Exit:
         watching = ExitStack()
         try:
@@ -180,13 +191,14 @@ class Sandbox:
             environment = self._environment(agent, access, command) | (
                 proxy_environment(ports[0]) if ports else {}
             )
-            meanwhile()
             await cell.ready()
             for port in set(ports) - set(cell.listeners):
                 command.notice(
                     f"localhost:{port} is not forwarded: the sandbox cannot open a port below 1024."
                 )
             await cell.start(self._shell, ["bash", "-c", command.text], environment)
+            if meanwhile:
+                meanwhile()
             return await Supervision(cell, command, git).until_exit(ports[0] if ports else None)
         finally:
             with watching:
@@ -197,23 +209,23 @@ class Sandbox:
         (self.paths.scratch(agent.workspace) / "shm").mkdir(mode=0o700, parents=True, exist_ok=True)
         return access, lay_out(access, self.placeholders), GitWatch(access)
 
-    def _clean_up(self, agent: Agent, folders: Collection[Path], layout: Layout, git: GitWatch) -> list[str]:
+    def _clean_up(self, layout: Layout, git: GitWatch) -> list[str]:
         self.placeholders.release(layout.placeholders)
-        return [*git.restore(), *git.disarm_new(self.policy.access(agent, folders))]
+        return git.finish(self.policy.repositories)
 
-    def _recipe(self, agent: Agent, layout: Layout) -> _Recipe:
+    def _recipe(self, agent: Agent, layout: Layout) -> Recipe:
         ports = proxy_ports(agent.settings)
         shared_memory = str(self.paths.scratch(agent.workspace) / "shm")
-        return _Recipe(
+        return Recipe(
             layout.mounts, str(agent.folder), shared_memory, agent.settings.network == "host", ports
         )
 
-    def _make(self, recipe: _Recipe) -> Cell:
+    def _make(self, recipe: Recipe) -> Cell:
         with ExitStack() as stack:
             wrapper, inherited = bubblewrap.command_line(
                 self.program, recipe.mounts, recipe.folder, recipe.shared_memory, recipe.host_network, stack
             )
-            return Cell(wrapper, inherited, recipe.ports, "/")
+            return contained_cell(wrapper, inherited, recipe.ports)
 
     def _environment(self, agent: Agent, access: Access, command: Command) -> dict[str, str]:
         environment = base_environment(access.home, access.tmp)

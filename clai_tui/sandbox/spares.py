@@ -1,37 +1,39 @@
-"""Sandboxes made in advance for agents that are using their shell, which saves most of a step's time."""
+"""The nurseries of agents that are using their shell, kept between commands."""
 
 from collections.abc import Hashable
 
 import anyio
 
-from clai_tui.sandbox.cell import Cell
+from clai_tui.sandbox.bubblewrap import Recipe
+from clai_tui.sandbox.nursery import Nursery
 
-_MOST = 8
+_MOST = 16
 _KEPT_SECONDS = 60
+"""From its making: a disk that the host mounts later may not appear in it."""
 
 
 class Spares:
     def __init__(self) -> None:
-        self._cells: dict[Hashable, tuple[object, Cell, float]] = {}
+        self._nurseries: dict[Hashable, Nursery] = {}
 
     def has_room(self, owner: Hashable) -> bool:
-        return owner not in self._cells and len(self._cells) < _MOST
+        return owner not in self._nurseries and len(self._nurseries) < _MOST
 
-    def put(self, owner: Hashable, recipe: object, cell: Cell) -> None:
-        self._cells[owner] = (recipe, cell, anyio.current_time())
+    def put(self, owner: Hashable, nursery: Nursery) -> None:
+        self._nurseries[owner] = nursery
 
-    async def take(self, owner: Hashable, recipe: object) -> Cell | None:
+    async def take(self, owner: Hashable, recipe: Recipe) -> Nursery | None:
         """Only one made from the very same recipe, so a change of policy or of the disk counts at once."""
-        if owner not in self._cells:
+        if not (nursery := self._nurseries.pop(owner, None)):
             return None
-        made_from, cell, _ = self._cells.pop(owner)
-        if made_from == recipe and cell.alive:
-            return cell
-        await cell.aclose()
+        is_young = nursery.made_at > anyio.current_time() - _KEPT_SECONDS
+        if is_young and nursery.recipe == recipe and nursery.is_intact:
+            return nursery
+        await nursery.aclose()
         return None
 
     async def serve(self) -> None:
-        """Drops those left unused, and all of them when cancelled."""
+        """Drops the old ones, and all of them when cancelled."""
         try:
             while True:
                 await anyio.sleep(_KEPT_SECONDS / 4)
@@ -40,6 +42,6 @@ class Spares:
             await self._drop(made_before=float("inf"))
 
     async def _drop(self, made_before: float) -> None:
-        old = [owner for owner, (_, _, made_at) in self._cells.items() if made_at < made_before]
-        for _, cell, _ in [self._cells.pop(owner) for owner in old]:
-            await cell.aclose()
+        old = [owner for owner, nursery in self._nurseries.items() if nursery.made_at < made_before]
+        for nursery in [self._nurseries.pop(owner) for owner in old]:
+            await nursery.aclose()

@@ -15,10 +15,11 @@ from clai_tui.config.tool_folders import NEVER_SEARCHED
 from clai_tui.memory.records import FOLDER
 from clai_tui.memory.vault import filled_by_clai
 from clai_tui.sandbox.access import Access, Level, nearest
+from clai_tui.sandbox.folder_tree import is_git_folder
 from clai_tui.sandbox.instructions import WHO_MAY_CHANGE, is_instructions
 from clai_tui.sandbox.pathwalk import is_within, link_target, open_exactly, resolve, upwards
 from clai_tui.sandbox.protected import INSTRUCTIONS
-from clai_tui.sandbox.repositories import GIT_CONTROL_PATH, is_git_folder
+from clai_tui.sandbox.repositories import GIT_CONTROL_PATH
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import A, Caller, Denied, Output, Tool, ToolError
 

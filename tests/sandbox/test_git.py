@@ -200,8 +200,17 @@ def test_changes_are_undone_at_the_next_start_after_a_crash(agent, home, git):
     assert not hook.exists() and not redirect.exists() and contents(mine) == before
 
 
-def test_too_many_repositories_are_named_as_the_cause(agent):
-    for number in range(510):
-        (agent.folder / f"{number}/.git/hooks").mkdir(parents=True)
-        (agent.folder / f"{number}/.git/config").touch()
-    assert "each writable git repository" in agent.sh("true")
+def test_hundreds_of_repositories_are_all_protected(agent):
+    for number in range(600):
+        (agent.folder / f"{number} \\/.git/hooks").mkdir(parents=True)
+        (agent.folder / f"{number} \\/.git/config").touch()
+    each = 'for r in *\\ */.git; do [ -w "$r" -a ! -w "$r/config" -a ! -w "$r/hooks" ] && echo; done | wc -l'
+    assert agent.sh(each) == "600"
+
+
+@pytest.mark.parametrize("place", ["node_modules/a", ".venv/src/a", "bare/objects/a"])
+def test_no_folder_hides_a_repository(agent, git, place):
+    git("init", "--bare", "bare")
+    agent.sh(f"git init -q {place}; echo true > {place}/.git/hooks/pre-commit")
+    assert agent.run.status == "warnings" and not list(agent.folder.rglob("pre-commit"))
+    assert agent.can(f"touch {place}/.git/hooks/pre-commit") == []

@@ -71,7 +71,7 @@ def test_glob_and_grep_search_grants_and_skip_what_is_hidden(agent, tmp_path):
     found = agent.call("grep", pattern="error", path=str(logs.parent), glob="*.log", ignore_case=True)
     assert found.text == f"{logs.parent}/b.log:1:error two\n{logs}/a.log:2:ERROR one"
     assert "more than 1 results" in agent.call("grep", pattern="error", path=str(logs.parent), limit=1).text
-    assert agent.call("glob", pattern="**/*").text == "memory/\nmemory/runs/"
+    assert agent.call("glob", pattern="**/*").text == "memory/\nmemory/.gitignore\nmemory/runs/"
     assert agent.call("grep", pattern="shell").text == "No matches."
 
 

@@ -1,0 +1,108 @@
+"""What is kept from one command to the next, to save time, changes nothing that a command can do."""
+
+import os
+import shutil
+from pathlib import Path
+
+import anyio
+import pytest
+
+from clai_tui.config.agents import Agent
+from clai_tui.config.models.agent import AgentSettings
+from clai_tui.sandbox import bubblewrap, folder_tree, protected
+from clai_tui.sandbox.policy import Policy
+from clai_tui.sandbox.sandbox import Sandbox
+from clai_tui.sandbox.supervision import Command
+
+pytestmark = pytest.mark.anyio
+
+
+class Shell:
+    def __init__(self, home):
+        self.folder, self.warnings = home.workspace(), []
+        self.sandbox = Sandbox(home.paths, list, {}.get)
+
+    async def __call__(self, text, timeout=100):
+        agent, said = Agent("main", "work", self.folder, AgentSettings()), []
+        await self.sandbox.run(
+            Command(text, timeout, lambda: agent, said.append, None, print, self.warnings.append)
+        )
+        return b"".join(said).decode().strip()
+
+    def add_repository(self, name):
+        (self.folder / name / ".git" / "hooks").mkdir(parents=True)
+        (self.folder / name / ".git" / "config").touch()
+
+
+@pytest.fixture(params=["nursery", "no capabilities"])
+async def sh(request, home, tmp_path, monkeypatch):
+    if request.param == "no capabilities":  # as under Ubuntu's profile for bubblewrap
+        (stub := tmp_path / "bin" / "bwrap").parent.mkdir()
+        real = bubblewrap.find_program()
+        stub.write_text(f'#!/bin/bash\nexec {real} "${{@/#--cap-add/--cap-drop}}"')
+        stub.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{stub.parent}:{os.defpath}")
+    shell = Shell(home)
+    assert (await shell.sandbox.probe()).level == "ok"
+    assert (await shell("cat /proc/1/comm") == "bwrap") == (request.param == "no capabilities")
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(shell.sandbox.spares.serve)
+        yield shell
+        tasks.cancel_scope.cancel()
+
+
+async def test_a_command_has_no_privilege_and_no_stray_descriptor(sh):
+    lines = await sh("grep -hE '^(Cap|NoNewPrivs|Seccomp:)' /proc/self/status /proc/1/status")
+    found = {(name[:3], int(value, 16)) for name, value in map(str.split, lines.splitlines())}
+    assert found == {("Cap", 0), ("NoN", 1), ("Sec", 2)}
+    assert (await sh("ls /proc/$$/fd; true")).split() == ["0", "1", "2"]
+    assert await sh("[ -w /proc/sys/kernel/hostname ] || umount /proc 2>/dev/null || echo no") == "no"
+
+
+async def test_a_command_finds_nothing_of_the_one_before(sh):
+    await sh("ipcmk -Q; setsid sleep 100 & kill -STOP 1; kill -INT 1")
+    assert await sh("echo /proc/[0-9]*") == "/proc/1 /proc/2"
+    assert await sh("wc -l < /proc/sysvipc/msg") == "1"
+    await sh("sleep 100", timeout=0.01)
+    assert await sh("echo /proc/[0-9]*") == "/proc/1 /proc/2"
+
+
+async def test_a_command_cannot_choose_what_the_next_sandboxs_python_loads(sh, home, monkeypatch):
+    if (python := Path(protected.interpreter())).is_relative_to("/usr") or len(python.parents) < 4:
+        pytest.skip("this Python cannot lie in a home")
+    monkeypatch.setenv("HOME", str(python.parents[2]))
+    sh.sandbox.policy = Policy(home.paths)
+    for folder in python.parents[:2]:  # where it looks for a ._pth file and for pyvenv.cfg
+        assert await sh(f"[ -w ~ -a ! -w {folder} ] && echo closed") == "closed"
+
+
+async def test_commands_at_the_same_time_do_not_meet(sh):
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(sh, "readlink /proc/self/ns/{net,pid,ipc} > a; until [ -e b ]; do sleep 0.01; done")
+        second = await sh(
+            "until [ -s a ]; do sleep 0.01; done; readlink /proc/self/ns/{net,pid,ipc}; touch b"
+        )
+    assert set(second.split()).isdisjoint((sh.folder / "a").read_text().split())
+
+
+async def test_a_repository_made_again_with_the_same_inodes_is_protected(sh):
+    for _ in range(3):
+        sh.add_repository("r")
+        assert await sh("[ -w r/.git/config -o -w r/.git/hooks ] || echo closed") == "closed"
+        shutil.rmtree(sh.folder / "r")
+
+
+async def test_a_large_workspace_is_searched_again_as_soon_as_it_changes(sh):
+    for number in range(150):
+        (sh.folder / "deep" / str(number)).mkdir(parents=True)
+    await sh("true"), await sh("true")
+    sh.add_repository("deep/7")
+    assert await sh("[ -w deep/7/.git/hooks ] || echo closed") == "closed"
+    await sh("true"), await sh("git init -q deep/8/new; echo true > deep/8/new/.git/hooks/pre-commit")
+    assert "Disabled the new git hook" in sh.warnings[0]
+
+
+async def test_a_command_that_puts_folders_past_the_search_is_warned_of(sh, monkeypatch):
+    monkeypatch.setattr(folder_tree, "MOST_FOLDERS", 20)
+    await sh("mkdir $(seq 30)")
+    assert "were not checked for git hooks" in sh.warnings[0]
