@@ -12,7 +12,7 @@ from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.events import Event
 
 T = TypeVar("T")
-_FRAME_SECONDS = 1 / 30
+_FRAME_SECONDS = 1 / 20
 _RETRY_SECONDS = 0.5
 
 

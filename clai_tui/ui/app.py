@@ -1,20 +1,12 @@
-"""The application: its theme, its link to the runtime, and its life in a terminal."""
+"""The application: its theme, its keys, and its link to the runtime."""
 
-import gc
-import os
-import select
-import signal
-import sys
-import threading
-import time
 import traceback
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import textual.screen
 from rich.text import Text
-from textual import _xterm_parser, events
+from textual import events
 from textual.app import App
 from textual.filter import LineFilter
 from textual.screen import Screen
@@ -22,19 +14,15 @@ from textual.widget import Widget
 from textual.worker import WorkerFailed
 
 from clai_tui.client.connection import Client
-from clai_tui.client.launch import connect
 from clai_tui.config.models.ui import UiSettings
 from clai_tui.config.paths import Paths
 from clai_tui.ui.appearance import Appearance
 from clai_tui.ui.keymap import Keymap
-from clai_tui.ui.link import Link, in_thread, ui_settings
+from clai_tui.ui.link import Link, in_thread
 from clai_tui.ui.main_screen import MainScreen
-from clai_tui.ui.pasting import keep_pastes_whole
 from clai_tui.ui.wording import Clock
 
-_CLEAN_UP_SECONDS = 10
 _MOST_TOASTS = 3
-_LONGEST_KEY_SEQUENCE = 4096
 _AFTER_A_FAULT = "This is a fault of the UI alone: the agents keep working. `clai` opens it again."
 
 
@@ -56,6 +44,7 @@ class ClaiApp(App[None]):
         self.keymap = Keymap()
         self._appearance = Appearance(self)
         self._banner = banner
+        self._today = self.link.clock.now().date()
         self.animation_level = "none"
         self.start_with(UiSettings())
 
@@ -121,7 +110,14 @@ class ClaiApp(App[None]):
     def on_mount(self) -> None:
         self._follower = self.link.follow_fleet()
         self.run_worker(self.key_order.release_forever())
+        self.set_interval(60, self._notice_midnight)
         self._tell_key_mistakes()
+
+    def _notice_midnight(self) -> None:
+        """Times of today are shown without their day."""
+        if self._today != (today := self.link.clock.now().date()):
+            self._today = today
+            self._redraw()
 
     def on_unmount(self) -> None:
         self._follower.close()
@@ -192,36 +188,6 @@ class ClaiApp(App[None]):
 
 
 def run_ui(paths: Paths, banner: str | None = None) -> None:
-    threading.Thread(target=_exit_with_terminal, daemon=True).start()
-    _tune_textual()
-    notices: list[str] = []
-    client = connect(paths, notices.append)
-    app = ClaiApp(client, banner)
-    app.start_with(ui_settings(client) or UiSettings())
-    for notice in notices:
-        app.call_later(app.link.tell, notice)
-    app.call_later(app.set_timer, 1, gc.freeze)  # what is imported by then need not be searched again
-    app.run(mouse=app.mouse_on)
-    if app.return_code:
-        raise SystemExit(app.return_code)
+    from clai_tui.ui import start
 
-
-def _tune_textual() -> None:
-    # Under kitty's protocol an input method's phrase is one sequence, and Textual gives up after 32 bytes.
-    _xterm_parser._MAX_SEQUENCE_SEARCH_THRESHOLD = _LONGEST_KEY_SEQUENCE
-    keep_pastes_whole()
-    # A key's repaint would wait for the next of 60 frames, behind the chat's. `Follower` paces streams.
-    textual.screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
-    gc.set_threshold(20_000)  # a frame makes thousands of short-lived strips
-
-
-def _exit_with_terminal() -> None:
-    """A terminal can vanish without a SIGHUP, and Textual would then spin on it, or block writing to it."""
-    hangup = select.poll()
-    hangup.register(sys.stdin, select.POLLHUP)
-    hangup.poll()
-    for stream in (0, 1, 2):
-        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    os.kill(os.getpid(), signal.SIGHUP)  # lets a caller that handles it clean up
-    time.sleep(_CLEAN_UP_SECONDS)
-    os._exit(1)
+    start.run_ui(paths, banner)

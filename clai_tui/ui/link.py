@@ -75,7 +75,7 @@ class Link:
         self.lost: ClaiError | None = None
         self.changed: Signal[None] = Signal(app, "fleet")
         self.restyled: Signal[None] = Signal(app, "theme")
-        """The theme or the keys changed: lines that a widget has cached must be drawn again."""
+        """The theme, the keys or the day changed: lines that a widget has cached must be drawn again."""
         self.on_ui: Callable[[], None] = lambda: None
         self.on_act: Callable[[], None] = lambda: None
         """Called when a person presses a key or a button."""

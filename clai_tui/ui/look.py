@@ -107,3 +107,8 @@ def fit(left: Text, right: Text, width: int, fill: str = " ", role: str = "") ->
 
 def hint(action: str, words: str, scope: str = "Main screen") -> Text:
     return Text.assemble(("Press ", "muted"), (key_for(scope, action), "key"), (f" to {words}.", "muted"))
+
+
+def advice(words: str, *hints: Text) -> Text:
+    """For an empty list: why, and what to do next."""
+    return Text("\n").join([Text.assemble((words, "muted")), *hints])

@@ -14,17 +14,18 @@ from clai_tui.client.launch import connect
 from clai_tui.protocol.commands import MarkSeen
 from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import bindings
+from clai_tui.ui.chat.pane import ChatPane
 from clai_tui.ui.fleet.grid import FleetGrid
 from clai_tui.ui.fleet.header import Header
 from clai_tui.ui.footer import Footer
 from clai_tui.ui.link import Link, Pane, Place, in_thread
 
 if TYPE_CHECKING:
-    from clai_tui.ui.chat.pane import ChatPane
     from clai_tui.ui.drawer.drawer import Drawer
 
 _TWO_PANES, _THREE_PANES = 110, 170
-_FIRST_PAINT_SECONDS = 0.04
+_CARD_FIRST_SECONDS = 0.04
+"""The selection is painted before the chat beside it follows."""
 _NEED_A_WORKSPACE = {"drawer", "add_schedule", "grant_folder", "add_teammate", "next_pane", "terminal"}
 
 
@@ -45,20 +46,19 @@ class MainScreen(Screen[None]):
         self._pane: Pane = "fleet"
         self._greeted = False
         self._lost = False
-        self._today = link.clock.now().date()
         self.grid = FleetGrid(link)
-        self.chat: ChatPane | None = None
+        self.chat = ChatPane(link)
+        self.chat.display = False
         self.drawer: Drawer | None = None
 
     def compose(self) -> ComposeResult:
         yield Header(self._link, self._banner)
-        yield Horizontal(self.grid)
+        yield Horizontal(self.grid, self.chat)
         yield Footer()
 
     def on_mount(self) -> None:
         self._link.changed.subscribe(self, self._fleet_changed)
         self._fleet_changed(None)
-        self.set_interval(60, self._notice_midnight)
 
     def _fleet_changed(self, _: None) -> None:
         status = self._link.fleet.status
@@ -70,26 +70,18 @@ class MainScreen(Screen[None]):
             self._lost = not self._lost
             self.refresh_bindings()
 
-    def _notice_midnight(self) -> None:
-        """Times of today are shown without their day."""
-        if self._today != (today := self._link.clock.now().date()):
-            self._today = today
-            self.grid.refresh()
-            if self.chat:
-                self.chat.transcript.rebuild()
-
     # Panes
 
-    async def _add_panes(self) -> None:
-        """After the Fleet's first paint, which should not wait for Markdown and the editor to be imported."""
-        if self.chat is None:
-            from clai_tui.ui.chat.pane import ChatPane
+    async def _add_drawer(self) -> "Drawer":
+        """On first use: most screens start without it."""
+        if self.drawer is None:
             from clai_tui.ui.drawer.drawer import Drawer
 
-            self.chat, self.drawer = ChatPane(self._link), Drawer(self._link, self._reply_to)
-            self.chat.display = self.drawer.display = False
-            await self.query_one(Horizontal).mount(self.chat, self.drawer)
+            self.drawer = Drawer(self._link, self._reply_to)
+            self.drawer.display = False
+            await self.query_one(Horizontal).mount(self.drawer)
             self._arrange()
+        return self.drawer
 
     def _arrange(self) -> None:
         width, workspace = self.size.width, self.grid.selected
@@ -104,10 +96,12 @@ class MainScreen(Screen[None]):
         self.grid.styles.width = (
             "1fr" if len(shown) == 1 else 110 if wide_table else 75 if width >= 200 else 41
         )
-        if self.chat and self.drawer:
+        self.chat.show(workspace if "chat" in shown else None)
+        if self.drawer:
             self.drawer.styles.width = "1fr" if len(shown) == 1 else 46
-            self.chat.show(workspace if "chat" in shown else None)
             self.drawer.show(workspace if "drawer" in shown else None)
+        elif "drawer" in shown:
+            self.call_later(self._add_drawer)
 
     def _go(self, pane: Pane, widget: Widget) -> None:
         if pane == "chat":
@@ -118,10 +112,8 @@ class MainScreen(Screen[None]):
 
     def _stops(self) -> list[tuple[Pane, Widget]]:
         stops: list[tuple[Pane, Widget]] = [("fleet", self.grid)]
-        if self.chat and self.drawer:
-            stops += [("chat", self.chat.composer), ("chat", self.chat.transcript)]
-            stops += [("drawer", self.drawer.rows)]
-        return stops
+        stops += [("chat", self.chat.composer), ("chat", self.chat.transcript)]
+        return [*stops, ("drawer", self.drawer.rows)] if self.drawer else stops
 
     def on_resize(self) -> None:
         self._arrange()
@@ -134,24 +126,19 @@ class MainScreen(Screen[None]):
     @on(FleetGrid.Selected)
     def _selection_changed(self) -> None:
         # Away from the grid, it changes only when the workspace is removed: stop typing into the next one.
-        if self._pane == "fleet" and self.chat:
-            self.set_timer(_FIRST_PAINT_SECONDS, self._arrange)  # the card first, then the chat beside it
+        if self._pane == "fleet" and self.chat.display:
+            self.set_timer(_CARD_FIRST_SECONDS, self._arrange)
         else:
             self._go("fleet", self.grid)
         self.refresh_bindings()
-        if self.chat is None:  # not `call_after_refresh`, which is lost when a window above closes
-            self.set_timer(_FIRST_PAINT_SECONDS, self._add_panes)
 
     @on(FleetGrid.Opened)
-    async def _open_chat(self) -> None:
-        await self._add_panes()
-        if self.chat:
-            self._go("chat", self.chat.composer)
+    def _open_chat(self) -> None:
+        self._go("chat", self.chat.composer)
 
     def _reply_to(self, run: Run) -> None:
-        if self.chat:
-            self._go("chat", self.chat.composer)
-            self.chat.reply_to(run)
+        self._open_chat()
+        self.chat.reply_to(run)
 
     def _mark_seen(self) -> None:
         """Only on a key or a click: a chat left open in a detached terminal is seen by nobody."""
@@ -184,7 +171,8 @@ class MainScreen(Screen[None]):
                 self.grid.select(workspace)
             self.refresh_bindings()
         if self.grid.selected:
-            await self._add_panes()
+            if pane == "drawer":
+                await self._add_drawer()
             self._go(*next(stop for stop in self._stops() if stop[0] == pane))
 
     # Actions
@@ -204,17 +192,16 @@ class MainScreen(Screen[None]):
         self._go("fleet", self.grid)
 
     async def action_next_pane(self, step: int) -> None:
-        await self._add_panes()
+        await self._add_drawer()
         stops = self._stops()
         place = next((i for i, (_, widget) in enumerate(stops) if widget is self.focused), 0)
         self._go(*stops[(place + step) % len(stops)])
 
     async def action_drawer(self) -> None:
-        await self._add_panes()
         if self._pane == "drawer":
             self.action_back()
-        elif self.drawer:
-            self._go("drawer", self.drawer.rows)
+        else:
+            self._go("drawer", (await self._add_drawer()).rows)
 
     async def action_inbox(self) -> None:
         await self.go("inbox")

@@ -11,6 +11,7 @@ from clai_tui.protocol import chats
 from clai_tui.protocol.commands import FireSchedule, ListRuns
 from clai_tui.protocol.messages import Thinking, ToolResult
 from clai_tui.protocol.runs import Report
+from clai_tui.protocol.tasks import WAKE_PROMPT
 from tests.support.model import asked, bash, call
 from tests.ui import still_fleet as still
 from tests.ui.driver import drive, open_ui
@@ -122,6 +123,7 @@ async def test_a_background_task_is_watched_live_and_its_result_arrives(home, mo
         await ui.press("escape")
         model.released.set()
         await ui.sees("in the background: ok", "▸ task result")
+        assert WAKE_PROMPT not in ui.text
 
 
 async def test_text_is_found_in_folded_output_and_older_pages_then_selected_and_copied(home, model):

@@ -7,7 +7,6 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from clai_tui.ui.chat.blocks import MOST_CHARACTERS, MOST_LINES, Block, split
-from clai_tui.ui.chat.markdown import MarkdownBlock
 from clai_tui.ui.look import passage
 
 Gutter = tuple[str, str]
@@ -34,6 +33,8 @@ class Entry(NamedTuple):
 
 
 def draw_markdown(width: int, block: Block) -> RenderableType:
+    from clai_tui.ui.chat.markdown import MarkdownBlock
+
     return MarkdownBlock(block)
 
 

@@ -8,6 +8,7 @@ from clai_tui.protocol.chats import SHELL_ORIGIN
 from clai_tui.protocol.messages import Image, Message, Thinking, ToolCall, ToolResult
 from clai_tui.protocol.plain_text import count
 from clai_tui.protocol.runs import Run
+from clai_tui.protocol.tasks import WAKE_PROMPT
 from clai_tui.ui.chat.entries import OUTPUT, Entry, draw_text, gap, markdown_entries, text_entries
 from clai_tui.ui.chat.lines import draw_call, draw_fold, draw_step, patch_of, spelled_out
 from clai_tui.ui.drawer.code import patch_entries
@@ -50,7 +51,7 @@ class RunBody:
 
     def entries(self) -> Iterator[Entry]:
         run = self._run
-        if not self._messages and not run.finished:
+        if not self._messages and not run.finished and run.trigger != "wake":
             yield from text_entries(f"{run.id}:title", run.title, "muted", ("┃ ", "faint"))
         yield from _spaced(entry for message in self._messages for entry in self._message(message))
         if not self._messages and not run.report:
@@ -68,6 +69,8 @@ class RunBody:
         if message.from_task:
             quoted = message.text.partition("\n")[2].splitlines()
             yield from self._fold(key, "task result", "\n".join(line.removeprefix("> ") for line in quoted))
+        elif message.role == "user" and self._is_wake_up(message):
+            return  # the run's header says it, and nobody wrote it
         elif message.role == "user":
             yield from self._prompt(key, message)
         elif message.summary:
@@ -89,6 +92,9 @@ class RunBody:
                 yield Entry(f"{key}:interrupted", draw_text, ("(interrupted)", "muted"))
             for call in message.calls:
                 yield from self._call(call, self._results.get(call.id))
+
+    def _is_wake_up(self, message: Message) -> bool:
+        return self._run.trigger == "wake" and message.text == WAKE_PROMPT
 
     def _prompt(self, key: str, message: Message) -> Iterator[Entry]:
         images = "".join("\n(image)" for part in message.parts if isinstance(part, Image))

@@ -186,7 +186,7 @@ async def _prompt(typed: Typed) -> None:
 
     prompt = prompts[name]
     fields = [Field(each, each, required=each in prompt.required) for each in prompt.arguments]
-    form = partial(Form, name, fields, fill, prompt.description)
+    form = partial(Form, name, fields, fill, prompt.description, verb="Fill in")
     if result := await (link.app.push_screen_wait(form()) if fields else fill({})):
         typed.pane.drafts.give_back(typed.workspace, result.text)
 

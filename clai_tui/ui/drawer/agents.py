@@ -9,8 +9,8 @@ from clai_tui.protocol.commands import ListAgents
 from clai_tui.protocol.fleet import AgentInfo
 from clai_tui.protocol.runs import MAIN_AGENT
 from clai_tui.ui.actions import bindings
-from clai_tui.ui.drawer.tab import ShortTab, advice
-from clai_tui.ui.look import fit, line
+from clai_tui.ui.drawer.tab import ShortTab
+from clai_tui.ui.look import advice, fit, line
 
 
 class AgentsTab(ShortTab[AgentInfo]):

@@ -16,9 +16,9 @@ from clai_tui.ui.actions import bindings
 from clai_tui.ui.drawer import file_actions
 from clai_tui.ui.drawer.changes import CHANGE_MARKS, show_changes, tally
 from clai_tui.ui.drawer.long_list import HELD_ROWS, LongList
-from clai_tui.ui.drawer.tab import LongTab, advice
+from clai_tui.ui.drawer.tab import LongTab
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import Mark, fit, hint, line
+from clai_tui.ui.look import Mark, advice, fit, hint, line
 from clai_tui.ui.wording import short_number
 
 _HOLDS_CHANGES = Mark("•", "warning")

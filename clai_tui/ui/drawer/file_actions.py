@@ -100,7 +100,9 @@ async def import_file(link: Link, workspace: str, folder: str) -> FileEntry | No
             "path", "Its name here, or a folder ending in / (optional)", folder and f"{folder}/", "", False
         ),
     ]
-    return await link.app.push_screen_wait(Form(f"Import a file into {workspace}", fields, save))
+    return await link.app.push_screen_wait(
+        Form(f"Import a file into {workspace}", fields, save, verb="Import")
+    )
 
 
 async def remove_file(link: Link, workspace: str, path: str) -> bool:

@@ -13,9 +13,9 @@ from clai_tui.ui.actions import bindings
 from clai_tui.ui.confirm import confirm
 from clai_tui.ui.drawer.file_actions import copy_file, edit_file
 from clai_tui.ui.drawer.long_list import HELD_ROWS, LongList
-from clai_tui.ui.drawer.tab import LongTab, advice
+from clai_tui.ui.drawer.tab import LongTab
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import fit, hint, line, passage
+from clai_tui.ui.look import advice, fit, hint, line, passage
 from clai_tui.ui.settings.form import Field, Form, Values
 
 _MOST_RESULTS = 50

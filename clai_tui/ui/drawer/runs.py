@@ -13,9 +13,9 @@ from clai_tui.protocol.runs import Run
 from clai_tui.protocol.tasks import ListTasks, MessageTask, ReopenTask, ReviewTasks, StopTask, Task
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.chat.transcript import RunWindow
-from clai_tui.ui.drawer.tab import ShortTab, advice
+from clai_tui.ui.drawer.tab import ShortTab
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import fit, hint, line, outcome
+from clai_tui.ui.look import advice, fit, hint, line, outcome
 from clai_tui.ui.settings.form import Field, Form, Values
 from clai_tui.ui.wording import origin
 
@@ -113,7 +113,9 @@ class TasksTab(_RunList[Task]):
             await self.link.call(command(task.id, values["text"]))
             self.link.tell(f"Sent to {task.agent}.")
 
-        await self.app.push_screen_wait(Form(title, [Field("text", "Message")], save, task.title))
+        await self.app.push_screen_wait(
+            Form(title, [Field("text", "Message")], save, task.title, verb="Send")
+        )
 
     def action_message(self) -> None:
         if task := self.selected:

@@ -9,8 +9,8 @@ from clai_tui.protocol.commands import FireSchedule, ListRuns, ListSchedules, Pa
 from clai_tui.protocol.fleet import ScheduleInfo
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.chat.transcript import RunWindow
-from clai_tui.ui.drawer.tab import ShortTab, advice
-from clai_tui.ui.look import MARKS, fit, hint, line
+from clai_tui.ui.drawer.tab import ShortTab
+from clai_tui.ui.look import MARKS, advice, fit, hint, line
 
 
 def _is_paused(schedule: ScheduleInfo) -> bool:

@@ -25,10 +25,6 @@ from clai_tui.ui.settings.form import TextField
 T = TypeVar("T")
 
 
-def advice(words: str, *hints: Text) -> Text:
-    return Text("\n").join([Text.assemble((words, "muted")), *hints])
-
-
 class Tab(Vertical):
     DEFAULT_CSS = "Tab > .note { padding: 0 1; max-height: 8; }"
     rows: Widget

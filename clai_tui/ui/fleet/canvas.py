@@ -31,7 +31,7 @@ class Canvas(ScrollView):
         self._bar: Text | None = None
         self._width = 0
         self._ground = Style()
-        self._drawn: dict[tuple[str, bool], tuple[object, list[Strip]]] = {}
+        self._drawn: dict[tuple[str, bool], tuple[Card, list[Strip]]] = {}
         self.selected: str | None = None
         self.as_table = False
 
@@ -141,8 +141,8 @@ class Canvas(ScrollView):
 
     def _lines(self, card: Card) -> list[Strip]:
         clock, width, selected = self._link.clock, self._card_width, card.name == self.selected
-        key, version = (card.name, selected), (card, clock.now().date())
-        if key not in self._drawn or self._drawn[key][0] != version:
+        key = card.name, selected
+        if key not in self._drawn or self._drawn[key][0] != card:
             if len(self._drawn) > _MOST_KEPT:
                 self._drawn.clear()
             if self.as_table:
@@ -151,7 +151,7 @@ class Canvas(ScrollView):
                 lines = draw_card(card, width, selected, clock, self.app.console)
             for text in lines[selected:] if card.stale_since else ():  # the selection stays legible
                 text.stylize("muted")
-            self._drawn[key] = version, [self._strip(text) for text in lines]
+            self._drawn[key] = card, [self._strip(text) for text in lines]
         return self._drawn[key][1]
 
     def _strip(self, text: Text) -> Strip:

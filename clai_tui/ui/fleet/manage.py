@@ -27,10 +27,10 @@ async def rename_workspace(link: Link, name: str) -> None:
         )
 
     intro = "Its history, schedules and spending follow."
-    form = Form(f"Rename {name}", [Field("name", "Name", name)], save, intro)
+    form = Form(f"Rename {name}", [Field("name", "Name", name)], save, intro, verb="Rename")
     if moved := await link.app.push_screen_wait(form):
         await _select(link, moved.workspace)
-        await _tell(link, moved, f"Renamed {name} to {moved.workspace}.")
+        await tell_moved(link, moved, f"Renamed {name} to {moved.workspace}.")
 
 
 async def fork_workspace(link: Link, name: str) -> None:
@@ -38,10 +38,10 @@ async def fork_workspace(link: Link, name: str) -> None:
         return await link.call(moving.ForkWorkspace(name, values["name"]))
 
     intro = "The copy has its settings, files and memory, no history, and its schedules paused."
-    form = Form(f"Fork {name}", [Field("name", "Name", f"{_own_name(name)}-copy")], save, intro)
+    form = Form(f"Fork {name}", [Field("name", "Name", f"{_own_name(name)}-copy")], save, intro, verb="Fork")
     if moved := await link.app.push_screen_wait(form):
         await _select(link, moved.workspace)
-        await _tell(link, moved, f"Forked {name} as {moved.workspace}.")
+        await tell_moved(link, moved, f"Forked {name} as {moved.workspace}.")
 
 
 async def export_workspace(link: Link, name: str) -> None:
@@ -50,10 +50,14 @@ async def export_workspace(link: Link, name: str) -> None:
 
     intro = "The archive holds its settings, files, memory and history. Secrets stay here."
     form = Form(
-        f"Export {name}", [Field("path", "New file", f"~/{_own_name(name)}.clai.tar.gz")], save, intro
+        f"Export {name}",
+        [Field("path", "New file", f"~/{_own_name(name)}.clai.tar.gz")],
+        save,
+        intro,
+        verb="Export",
     )
     if moved := await link.app.push_screen_wait(form):
-        await _tell(link, moved, f"Exported {_amounts(moved)} to {moved.path}")
+        await tell_moved(link, moved, f"Exported {_amounts(moved)} to {moved.path}")
 
 
 async def import_workspace(link: Link) -> None:
@@ -64,10 +68,16 @@ async def import_workspace(link: Link) -> None:
         Field("path", "Archive", example="~/web.clai.tar.gz"),
         Field("name", "Name", example="the name it was exported under", required=False),
     ]
-    form = Form("Import a workspace", fields, save, "Its grants and schedules wait in the inbox for you.")
+    form = Form(
+        "Import a workspace",
+        fields,
+        save,
+        "Its grants and schedules wait in the inbox for you.",
+        verb="Import",
+    )
     if moved := await link.app.push_screen_wait(form):
         await _select(link, moved.workspace)
-        await _tell(link, moved, f"Imported {moved.workspace}: {_amounts(moved)}.")
+        await tell_moved(link, moved, f"Imported {moved.workspace}: {_amounts(moved)}.")
 
 
 async def delete_workspace(link: Link, card: Card) -> None:
@@ -87,7 +97,7 @@ async def restore_workspace(link: Link) -> None:
     if not choices:
         link.tell(f"The trash is empty. {key_for('Fleet', 'delete')} puts a workspace there.")
         return
-    intro = "Files and settings come back, history does not. Grants and schedules wait in the inbox for you."
+    intro = "Its files, settings and history come back. Grants and schedules wait in the inbox for you."
     if chosen := await link.app.push_screen_wait(Picker("Restore from the trash", choices, intro)):
         card = await link.call(RestoreWorkspace(int(chosen)))
         await _select(link, card.name)
@@ -104,9 +114,9 @@ async def _select(link: Link, name: str) -> None:
         link.go("fleet", name)
 
 
-async def _tell(link: Link, moved: moving.Moved, done: str) -> None:
+async def tell_moved(link: Link, moved: moving.Moved, done: str, where: str = "here") -> None:
     """A toast is too brief for what was left out."""
-    if notes := [*moved.notices, *(f"Missing here: {lack}" for lack in moved.missing)]:
+    if notes := [*moved.notices, *(f"Missing {where}: {lack}" for lack in moved.missing)]:
         await report(link, moved.workspace, passage("\n\n".join([done, *notes])))
     else:
         link.tell(done)

@@ -4,9 +4,8 @@ from clai_tui.protocol import hosts
 from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.moving import Moved
 from clai_tui.ui.confirm import confirm
+from clai_tui.ui.fleet.manage import tell_moved
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import passage
-from clai_tui.ui.settings.dialogs import report
 from clai_tui.ui.settings.form import Field, Form, Values
 
 _INTRO = (
@@ -31,9 +30,5 @@ async def move_workspace(link: Link, name: str) -> None:
         return await link.call(hosts.MoveWorkspace(name, values["to"], values["name"]))
 
     fields = [Field("to", "To", choices=others), Field("name", "Name there", name.rpartition("/")[2])]
-    if moved := await link.app.push_screen_wait(Form(f"Move {name}", fields, save, _INTRO)):
-        done = f"Moved {name} to {moved.workspace}."
-        if notes := [*moved.notices, *(f"Missing there: {lack}" for lack in moved.missing)]:
-            await report(link, moved.workspace, passage("\n\n".join([done, *notes])))
-        else:
-            link.tell(done)
+    if moved := await link.app.push_screen_wait(Form(f"Move {name}", fields, save, _INTRO, verb="Move")):
+        await tell_moved(link, moved, f"Moved {name} to {moved.workspace}.", "there")

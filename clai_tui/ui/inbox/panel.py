@@ -154,7 +154,9 @@ class RequestPanel(VerticalScroll, can_focus=False):
 
         field = Field("reason", "Reason, for the agent (optional)", required=False)
         what = one_line(spelled(request.summary[:300], self._link), 140)
-        form = Form("Deny", [field], lambda values: self._decide(request, "deny", values["reason"]), what)
+        form = Form(
+            "Deny", [field], lambda values: self._decide(request, "deny", values["reason"]), what, verb="Deny"
+        )
         await self.app.push_screen_wait(form)
 
     async def _answer(self, request: Request) -> None:
@@ -169,6 +171,10 @@ class RequestPanel(VerticalScroll, can_focus=False):
         else:
             field = Field("answer", "New cap" if request.kind == "budget" else "Your answer")
             form = Form(
-                "Answer", [field], lambda v: self._decide(request, "answer", v["answer"]), request.summary
+                "Answer",
+                [field],
+                lambda v: self._decide(request, "answer", v["answer"]),
+                request.summary,
+                verb="Answer",
             )
             await self.app.push_screen_wait(form)

@@ -16,8 +16,7 @@ from clai_tui.ui.inbox import columns
 from clai_tui.ui.inbox.panel import RequestPanel
 from clai_tui.ui.inbox.request_text import RequestText, call_text
 from clai_tui.ui.link import NO_ALERTS, Link
-from clai_tui.ui.look import hint, line
-from clai_tui.ui.pages.cells import advice
+from clai_tui.ui.look import advice, hint, line
 from clai_tui.ui.pages.page import PageScreen
 from clai_tui.ui.pages.switch import Switch
 from clai_tui.ui.pages.table import Column, Table

@@ -32,7 +32,3 @@ def cost(run: Run | None) -> Text:
 
 def result(run: Run) -> Text:
     return line(run.summary or run.title)
-
-
-def advice(words: str, *hints: Text) -> Text:
-    return Text("\n").join([Text.assemble((words, "muted")), *hints])

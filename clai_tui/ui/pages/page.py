@@ -68,7 +68,6 @@ class PageScreen(Window[None]):
         self._filter = FilterField(self._leave_filter)
         self._refreshers: list[Refresher] = []
         self._errors: dict[object, str] = {}
-        self._today = link.clock.now().date()
 
     @property
     def filtered(self) -> Table[Any]:
@@ -88,7 +87,6 @@ class PageScreen(Window[None]):
     def on_mount(self) -> None:
         self.link.changed.subscribe(self, self._notice_change)
         self.link.restyled.subscribe(self, self._notice_change)
-        self.set_interval(60, self._notice_midnight)
         self._label_pages()
         for refresher in self._refreshers:
             self.run_worker(refresher.run)  # type: ignore[arg-type]
@@ -144,13 +142,6 @@ class PageScreen(Window[None]):
         self._label_pages()
         for refresher in self._refreshers:
             refresher.soon()
-
-    def _notice_midnight(self) -> None:
-        """Times of today are shown without their day."""
-        if self._today != (today := self.link.clock.now().date()):
-            self._today = today
-            for table in self.query(Table):
-                table.rows.refresh()
 
     def _label_pages(self) -> None:
         labels = {name: f"{key_for('Pages', f'open_page({name!r})')} {name.title()}" for name in PAGES}

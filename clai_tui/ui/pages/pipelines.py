@@ -21,9 +21,9 @@ from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.confirm import confirm
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import MARKS, hint, line, outcome
+from clai_tui.ui.look import MARKS, advice, hint, line, outcome
 from clai_tui.ui.pages import cells
-from clai_tui.ui.pages.cells import OUTCOME_WIDTH, TIME_WIDTH, advice, time_of
+from clai_tui.ui.pages.cells import OUTCOME_WIDTH, TIME_WIDTH, time_of
 from clai_tui.ui.pages.page import PageScreen
 from clai_tui.ui.pages.table import Column, Table
 from clai_tui.ui.settings import open_settings
@@ -188,7 +188,9 @@ class PipelinesPage(PageScreen):
         if pipeline.takes_input:
             fields.append(Field("input", "Input", lines=True))
         steps = " → ".join(step.name for step in pipeline.steps)
-        if run := await self.app.push_screen_wait(Form(f"Start {pipeline.name}", fields, start, steps)):
+        if run := await self.app.push_screen_wait(
+            Form(f"Start {pipeline.name}", fields, start, steps, verb="Start")
+        ):
             self._started, self._last_workspace = run.id, run.workspace
             self.clear_filter()
 

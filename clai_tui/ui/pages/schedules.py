@@ -15,9 +15,9 @@ from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.confirm import confirm
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import hint, line, outcome, state
+from clai_tui.ui.look import advice, hint, line, outcome, state
 from clai_tui.ui.pages import cells
-from clai_tui.ui.pages.cells import OUTCOME_WIDTH, TIME_WIDTH, advice, time_of
+from clai_tui.ui.pages.cells import OUTCOME_WIDTH, TIME_WIDTH, time_of
 from clai_tui.ui.pages.page import PageScreen, put
 from clai_tui.ui.pages.switch import Switch
 from clai_tui.ui.pages.table import Column, Table

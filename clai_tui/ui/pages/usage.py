@@ -16,8 +16,7 @@ from clai_tui.protocol.plain_text import count
 from clai_tui.protocol.runs import Usage, UsageRow
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import line
-from clai_tui.ui.pages.cells import advice
+from clai_tui.ui.look import advice, line
 from clai_tui.ui.pages.charts import DayChart, bar, gauge
 from clai_tui.ui.pages.page import PageScreen, put
 from clai_tui.ui.pages.switch import Switch

@@ -96,11 +96,13 @@ class Form(Window[R]):
         save: Callable[[Values], Awaitable[R]],
         intro: str = "",
         focus: str | None = None,
+        verb: str = "Save",
     ) -> None:
         super().__init__(title)
         self._fields = {field.name: field for field in fields}
         self._save = save
         self._intro = intro
+        self._verb = verb
         self._saving = False
         self._entries = {field.name: _entry(field).add_class("entry") for field in fields}
         self._at_first = {name: entry.value for name, entry in self._entries.items()}
@@ -118,7 +120,7 @@ class Form(Window[R]):
         yield Vertical(*(part for field in self._fields.values() for part in self._parts(field)), id="fields")
         self._status.display = False
         self._help.display = any(field.help for field in self._fields.values())
-        save, cancel = Text("Save", "key"), Text("Cancel", "muted")
+        save, cancel = Text(self._verb, "key"), Text("Cancel", "muted")
         buttons = Clickable(save, self.action_save), Clickable(cancel, self.action_close)
         yield Vertical(self._status, self._help, Horizontal(*buttons, id="buttons"), id="bottom")
 

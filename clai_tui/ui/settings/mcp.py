@@ -33,7 +33,9 @@ async def log_in(link: Link, server: str) -> bool:
         intro = f"Open this in a browser on any machine. It was sent to your clipboard.\n\n{url}"
         label = "The browser ends up at a page that does not load. Paste its address:"
         fields = [Field("redirect", label, secret=True)]
-        if not await link.app.push_screen_wait(Form(f"Log in to {server}", fields, finish, intro)):
+        if not await link.app.push_screen_wait(
+            Form(f"Log in to {server}", fields, finish, intro, verb="Log in")
+        ):
             return False
     link.tell(f"Logged in to {server}.")
     return True
@@ -104,7 +106,9 @@ async def install_server(link: Link) -> None:
         ),
     ]
     intro = f"{entry.description}\n{entry.note}".strip()
-    if saved := await link.app.push_screen_wait(Form(f"Install {entry.name}", fields, save, intro)):
+    if saved := await link.app.push_screen_wait(
+        Form(f"Install {entry.name}", fields, save, intro, verb="Install")
+    ):
         await _tell(link, [saved])
         if entry.login:
             await log_in(link, saved.name)
@@ -125,7 +129,9 @@ async def import_servers(link: Link) -> None:
         Field("name", "Name", example="as in the block", required=False, extra=True),
     ]
     intro = "Paste a block from another client or a README. Its keys go to the secret store."
-    if saved := await link.app.push_screen_wait(Form("Import MCP servers", fields, save, intro)):
+    if saved := await link.app.push_screen_wait(
+        Form("Import MCP servers", fields, save, intro, verb="Import")
+    ):
         await _tell(link, saved)
 
 

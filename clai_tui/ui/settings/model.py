@@ -132,7 +132,11 @@ class _Setup:
             fields.append(
                 Field("model", "Model (empty: pick from its list)", values["model"], required=False)
             )
-        return bool(await self._link.app.push_screen_wait(Form(self._title, fields, self._save, intro)))
+        return bool(
+            await self._link.app.push_screen_wait(
+                Form(self._title, fields, self._save, intro, verb="Connect")
+            )
+        )
 
     async def _save(self, typed: Values) -> bool:
         values, table = self._values, dict(self._table)

@@ -81,7 +81,7 @@ async def new_workspace(link: Link) -> Card | None:
             return card
         raise UsageError("The template needs its answers.")
 
-    return await link.app.push_screen_wait(Form("New workspace", fields, save))
+    return await link.app.push_screen_wait(Form("New workspace", fields, save, verb="Create"))
 
 
 def _about(template: WorkspaceTemplate) -> str:
@@ -109,7 +109,7 @@ async def _ask(
         )
         for q in template.asks
     ]
-    return await link.app.push_screen_wait(Form(template.name, fields, save, _about(template)))
+    return await link.app.push_screen_wait(Form(template.name, fields, save, _about(template), verb="Create"))
 
 
 async def grant_folder(link: Link, workspace: str) -> None:
@@ -134,7 +134,7 @@ async def grant_folder(link: Link, workspace: str) -> None:
         )
         link.tell(f"{agent} may {access} {path}.")
 
-    await link.app.push_screen_wait(Form(f"Grant a folder to {workspace}", fields, save))
+    await link.app.push_screen_wait(Form(f"Grant a folder to {workspace}", fields, save, verb="Grant"))
 
 
 async def add_teammate(link: Link, workspace: str) -> None:

@@ -34,7 +34,7 @@ async def _add(link: Link) -> None:
         Field("clai", "Its clai", example="optional: ~/venv/bin/clai", required=False),
     ]
     intro = "A machine with clai installed, which ssh reaches without asking anything."
-    if added := await link.app.push_screen_wait(Form("New host", fields, save, intro)):
+    if added := await link.app.push_screen_wait(Form("New host", fields, save, intro, verb="Connect")):
         link.tell(f"Added {added.name}, with {count(added.workspaces, 'workspace')}.")
 
 
