@@ -14,10 +14,12 @@ from statistics import median, quantiles
 
 import psutil
 
-from benchmarks.rig import CLAI, PATIENCE, Failed, directive, megabytes, rig, settle, until
+from benchmarks.rig import CLAI, PATIENCE, Failed, megabytes, rig, settle, until
+from benchmarks.streams import start_streams
 from clai_tui.protocol import commands
 
 DOWN, UP = b"\x1b[B", b"\x1b[A"
+QUIET_SECONDS = 0.2
 SCHEDULED = '[schedules.nightly]\ncron = "0 3 1 1 *"\nprompt = "Look around."\n'
 
 
@@ -50,6 +52,16 @@ class Screen:
         self.wait_for(*texts)
         return (time.monotonic() - started) * 1000
 
+    def last_paint_ms(self, keys, text=""):
+        """Until the text has come and nothing more follows."""
+        started = time.monotonic()
+        self.answer_ms(keys, text)
+        painted = time.monotonic()
+        while select.select([self._terminal], [], [], QUIET_SECONDS)[0]:
+            os.read(self._terminal, 1 << 16)
+            painted = time.monotonic()
+        return (painted - started) * 1000
+
 
 @contextmanager
 def screen(clai):
@@ -76,24 +88,33 @@ def _key_times(ui, names, presses):
     return quantiles(times, n=20)
 
 
-def fleet_keys():
+def _keys_while_streaming(count, rate, presses, target):
     with rig() as clai:
-        names = clai.workspaces(50)
-        clai.clai("start")
+        names = clai.workspaces(count)
+        clai.warm_up()
+
+        def running():
+            return clai.client.call(commands.GetStatus()).running
+
         with screen(clai) as ui:
             ui.wait_for(names[0])
+            ui.watch(1)
+            if target:
+                yield "Key to repaint, idle Fleet, 95th percentile", _key_times(ui, names, 40)[-1], "ms", 30
+            start_streams(clai, names, 100, rate)
+            until(lambda: ui.watch(1) or running() == count, f"{count} runs")
             ui.watch(3)
-            yield "Key to repaint, idle Fleet, 95th percentile", _key_times(ui, names, 40)[-1], "ms", 30
-            for name in names:
-                clai.client.call(commands.StartRun(directive("text", 6000, 50)[1], name))
-            until(lambda: ui.watch(1) or clai.client.call(commands.GetStatus()).running == 50, "50 runs")
-            ui.watch(4)
-            times = _key_times(ui, names, 120)
-            if clai.client.call(commands.GetStatus()).running != 50:
+            times, load = _key_times(ui, names, presses), f"{count} agents streaming"
+            if running() != count:
                 raise Failed("the agents stopped streaming too early")
-            yield "Key to repaint, 50 agents streaming, median", times[9], "ms", None
-            yield "Key to repaint, 50 agents streaming, 95th percentile", times[-1], "ms", 30
-            yield "UI memory, 50 agents streaming", megabytes(ui.process), "MB", 80
+            yield f"Key to repaint, {load}, median", times[9], "ms", None
+            yield f"Key to repaint, {load}, 95th percentile", times[-1], "ms", target
+            yield f"UI memory, {load}", megabytes(ui.process), "MB", 80
+
+
+def fleet_keys():
+    yield from _keys_while_streaming(50, 50, 100, 30)
+    yield from _keys_while_streaming(500, 20, 60, None)
 
 
 def _opening_ms(clai):
@@ -111,7 +132,7 @@ def fleet_size():
             settle(clai.runtime)
         times = [(_opening_ms(small), _opening_ms(large)) for _ in range(7)]
         usual = median(few for few, _ in times)
-        yield "Fleet of 5 workspaces, launch to first card", usual, "ms", None
+        yield "Fleet of 5 workspaces, launch to its cards and chat", usual, "ms", None
         yield "Fleet of 1,000: later by", median(many for _, many in times) - usual, "ms", 100
         yield "Fleet of 1,000, first time after a start: later by", times[0][1] - times[0][0], "ms", 100
         with screen(large) as ui:
