@@ -2,6 +2,7 @@
 
 from clai_tui.protocol.events import Event, FleetChanged, FleetSnapshot, RequestChanged
 from clai_tui.protocol.fleet import Card, Status
+from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.inbox import Request
 
 
@@ -32,6 +33,14 @@ class FleetView:
                 self.cards.update((card.name, card) for card in event.cards)
             case RequestChanged():
                 fold_request(self.inbox, event.request)
+
+    @property
+    def has_hosts(self) -> bool:
+        return any(map(host_of, self.cards))
+
+    def all_paused(self, beside: str = "") -> bool:
+        """Whether this machine's switch holds every schedule of that workspace."""
+        return bool(self.status and self.status.schedules_paused and not host_of(beside))
 
     def ordered(self) -> list[Card]:
         """Those that need attention, then the scheduled, then the starred, then the rest."""

@@ -22,7 +22,7 @@ def demo_fleet(say: launch.Say, seconds_per_word: float = 0.03) -> Iterator[Path
         root = Path(stack.enter_context(TemporaryDirectory(prefix="clai-demo-"))).resolve()
         paths = Paths.under(root / "home")
         logs = root / "logs"
-        jobs = script.jobs(logs / samples.ACCESS_LOG)
+        jobs = script.jobs()
         model = stack.enter_context(ScriptedModel(script.Director(jobs, seconds_per_word)))
         _write_home(paths, logs, model.url, jobs)
         stack.callback(launch.stop, paths, say, now=True)
@@ -51,6 +51,7 @@ def _write_home(paths: Paths, logs: Path, model_url: str, jobs: list[script.Job]
         settings["schedules"] = {job.schedule: {"every": job.every, "prompt": job.prompt}}
         _write_toml(paths.workspace_file(job.workspace), settings)
     samples.write_access_log(logs)
+    (paths.workspaces / "api/logs").symlink_to(logs)
     samples.write_backups(paths.workspaces / "backups")
     samples.write_builds(paths.workspaces / "disk")
     samples.write_guide(paths.workspaces / "docs")

@@ -4,9 +4,8 @@ import re
 import shlex
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 
+from clai_tui.demo.samples import ACCESS_LOG
 from clai_tui.demo.scripted_model import Prompt, Say
 from clai_tui.protocol.plain_text import one_line
 
@@ -14,6 +13,7 @@ Scene = Generator[Say, str, str]
 """Yields a reply with one call, is sent the call's result, and returns the final reply."""
 
 _SERVER_ERROR = """'" 5[0-9][0-9] '"""
+_LOG = f"logs/{ACCESS_LOG}"
 _REVIEW = "Check this claim against the log yourself:"
 _CHAT_REPLY = (
     "I am a **scripted** model and cannot read your message. I only play this workspace's schedule.\n\n"
@@ -35,10 +35,9 @@ class Job:
     scene: Callable[[], Scene]
 
 
-def jobs(log: Path) -> list[Job]:
-    errors = partial(_find_errors, log)
+def jobs() -> list[Job]:
     return [
-        Job("api", "API servers", "errors", "15m", "Look into 5xx errors in the access log.", errors),
+        Job("api", "API servers", "errors", "15m", "Look into 5xx errors in the access log.", _find_errors),
         Job("backups", "Backups", "verify", "1m", "Verify the backups' checksums.", _verify_backups),
         Job("billing", "Billing", "totals", "1h", "Count the rows of today's export.", _count_invoices),
         Job("disk", "Disk clean-up", "tidy", "1d", "Free the space taken by old builds.", _free_space),
@@ -87,9 +86,9 @@ def _expect(pattern: str, output: str) -> re.Match[str]:
     raise Unexpected(one_line(output))
 
 
-def _conclude(status: str, summary: str, more: str = "") -> Scene:
+def _conclude(status: str, summary: str) -> Scene:
     yield _call("", "report", status=status, summary=summary)
-    return f"{summary} {more}".strip()
+    return summary
 
 
 def _or_failure(scene: Scene) -> Scene:
@@ -99,23 +98,22 @@ def _or_failure(scene: Scene) -> Scene:
         return (yield from _conclude("failed", f"Could not finish: {error}"))
 
 
-def _find_errors(log: Path) -> Scene:
-    file = shlex.quote(str(log))
-    counted = yield _call("First, the size of the log.", "bash", command=f"wc -l {file}")
-    requests = int(_expect(r"^\s*(\d+) /", counted)[1])
-    by_path = f"grep {_SERVER_ERROR} {file} | cut -d' ' -f7 | sort | uniq -c | sort -rn"
+def _find_errors() -> Scene:
+    counted = yield _call("First, the size of the log.", "bash", command=f"wc -l {_LOG}")
+    requests = int(_expect(r"^\s*(\d+) logs/", counted)[1])
+    by_path = f"grep {_SERVER_ERROR} {_LOG} | cut -d' ' -f7 | sort | uniq -c | sort -rn"
     grouped = yield _call("Now the server errors, by path.", "bash", command=by_path)
     worst_count, worst = _expect(r"^\s*(\d+) (/\S*)$", grouped).groups()
     paths = re.findall(r"^\s*(\d+) (/\S*)$", grouped, re.MULTILINE)
     errors = sum(int(count) for count, _ in paths)
     finding = f"{errors} of {requests} requests failed ({errors / requests:.1%}), {worst_count} on {worst}."
-    task = f"{_REVIEW} {errors} requests ended in a 5xx status.\nThe log: {log}"
-    verdict = yield _call(f"{finding} I will have that checked.", "delegate", agent="reviewer", task=task)
+    task = f"{_REVIEW} {errors} requests ended in a 5xx status.\nThe log: {_LOG}"
+    verdict = yield _call("I will have the count checked.", "delegate", agent="reviewer", task=task)
     rows = "".join(f"| `{path}` | {count} |\n" for count, path in paths)
     report = f"# Server errors\n\n{finding}\n\n| Path | Errors |\n|---|--:|\n{rows}\n## Review\n\n{verdict}\n"
     yield _call("Writing it up.", "write_file", path="report.md", content=report)
-    table = f"\n\n| Path | Errors |\n|---|--:|\n{rows}\nThe review is in `report.md`."
-    return (yield from _conclude("alert", finding, table))
+    yield _call("", "report", status="alert", summary=finding)
+    return f"| Path | Errors |\n|---|--:|\n{rows}\n{verdict} The details are in `report.md`."
 
 
 def _review(task: str) -> Scene:

@@ -10,7 +10,7 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-_PATIENCE_SECONDS = 1
+_PATIENCE_SECONDS = 5
 _POLL_SECONDS = 0.005
 
 
@@ -60,7 +60,10 @@ class KeyOrder:
 
 
 async def _caught_up(node: MessagePump) -> None:
-    reached = asyncio.Event()
-    if node.call_later(reached.set):
-        with suppress(TimeoutError):  # a widget that closes drops its queue
-            await asyncio.wait_for(reached.wait(), _PATIENCE_SECONDS)
+    reached, deadline = asyncio.Event(), time.monotonic() + _PATIENCE_SECONDS
+    asked = node.call_later(reached.set)
+    while asked and not reached.is_set() and time.monotonic() < deadline:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(10 * _POLL_SECONDS):
+                await reached.wait()
+        asked = node.is_attached  # a widget that closes drops its queue

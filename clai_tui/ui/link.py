@@ -93,6 +93,17 @@ class Link:
         """With `beside`, ask the machine that this workspace is on."""
         return await in_thread(partial((self.client.beside(beside) if beside else self.client).call, command))
 
+    async def ask_hosts(self, hosts: list[str], command: Command[R]) -> dict[str, R | ClaiError]:
+        """All at once; each one's reply or refusal."""
+
+        async def ask(host: str) -> R | ClaiError:
+            try:
+                return await self.call(command, beside=f"{host}/")
+            except ClaiError as error:
+                return error
+
+        return dict(zip(hosts, await asyncio.gather(*map(ask, hosts)), strict=True))
+
     def attempt(self, work: Callable[[], Coroutine[Any, Any, object]], owner: DOMNode | None = None) -> None:
         """Do it in the background, for as long as `owner` lives, and show a refusal as a toast."""
 

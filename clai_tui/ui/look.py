@@ -1,10 +1,10 @@
 """Colours, and the symbol of each state. Text names a role, such as "muted"; the theme gives its colour."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from rich.console import Console
 from rich.text import Text
 from rich.theme import Theme as Roles
-from textual.app import App
 from textual.color import Color
 from textual.theme import Theme
 
@@ -13,9 +13,10 @@ from clai_tui.protocol.runs import Run
 from clai_tui.ui.actions import key_for
 
 
-def code_theme(app: App[Any]) -> str:
-    """The Pygments style that suits the theme."""
-    return "one-dark" if app.current_theme.dark else "xcode"
+def code_theme(console: Console) -> str:
+    """The Pygments style that suits the ground of code."""
+    ground = Color.from_rich_color(console.get_style("code").bgcolor)
+    return "one-dark" if ground.brightness < 0.5 else "xcode"
 
 
 def roles(theme: Theme) -> Roles:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
+from clai_tui.protocol.fleet import ScheduleInfo
 from clai_tui.protocol.runs import Run, Usage
 
 
@@ -39,6 +40,10 @@ def short_number(number: int) -> str:
         if number >= size:
             return f"{number / size:.1f}{unit}"
     return str(number)
+
+
+def is_paused(schedule: ScheduleInfo) -> bool:
+    return not schedule.enabled or schedule.paused_reason is not None
 
 
 def origin(run: Run) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clai_tui.config.paths import Paths
-from clai_tui.protocol import artifacts, commands, events, fleet, memory, overview, tasks
+from clai_tui.protocol import artifacts, commands, events, fleet, hosts, memory, overview, tasks
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import Message, Text, Thinking, ToolCall, ToolResult
 from clai_tui.protocol.runs import Report, Run, Usage
@@ -169,6 +169,7 @@ REPLIES = {
     memory.ListNotes: memory.NotePage([], 0),
     memory.GetIndexStatus: memory.IndexStatus("idle", ""),
     tasks.ListTasks: [],
+    hosts.ListHosts: [],
     overview.GetAbsence: overview.Absence(
         since=NOW, long=False, outcomes={}, happenings=[], waiting=0, spent=Usage()
     ),

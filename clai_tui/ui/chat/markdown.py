@@ -10,7 +10,6 @@ from rich.segment import Segment
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
-from textual._context import active_app
 
 from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.chat.blocks import Block
@@ -65,8 +64,8 @@ class _Markdown(Markdown):
         "table_open": _Table,
     }
 
-    def __init__(self, source: str) -> None:
-        super().__init__("", code_theme=code_theme(active_app.get()), hyperlinks=False)
+    def __init__(self, source: str, console: Console) -> None:
+        super().__init__("", code_theme=code_theme(console), hyperlinks=False)
         self.parsed = _parser().parse(source)
         for token in self.parsed:
             for child in token.children or ():
@@ -79,7 +78,7 @@ class MarkdownBlock:
         self._block = block
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        markdown = _Markdown(printable(self._block.lead + self._block.source))
+        markdown = _Markdown(printable(self._block.lead + self._block.source), console)
         lines = console.render_lines(markdown, options, pad=False)
         while lines and not any(segment.text for segment in lines[0]):
             del lines[0]

@@ -45,10 +45,10 @@ class MemoriesTab(LongTab[NoteInfo]):
         reading = asyncio.ensure_future(self._read(*asked))
         try:
             while (await asyncio.wait([reading], timeout=_PROGRESS_SECONDS))[1]:  # it waits for the index
-                self.say(_progress(await self.link.call(memory.GetIndexStatus())))
+                self.say(_progress(await self.link.call(memory.GetIndexStatus(), asked[0])))
         finally:
             reading.cancel()
-        (offset, page), status = reading.result(), await self.link.call(memory.GetIndexStatus())
+        (offset, page), status = reading.result(), await self.link.call(memory.GetIndexStatus(), asked[0])
         if asked == (self.workspace, self.searched):
             self._indexing = status.state in _WORK
             self.rows.show({f"{note.workspace}/{note.path}": note for note in page.notes}, offset, page.total)

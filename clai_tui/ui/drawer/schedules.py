@@ -11,10 +11,7 @@ from clai_tui.ui.actions import bindings
 from clai_tui.ui.chat.transcript import RunWindow
 from clai_tui.ui.drawer.tab import ShortTab
 from clai_tui.ui.look import MARKS, advice, fit, hint, line
-
-
-def _is_paused(schedule: ScheduleInfo) -> bool:
-    return not schedule.enabled or schedule.paused_reason is not None
+from clai_tui.ui.wording import is_paused
 
 
 class SchedulesTab(ShortTab[ScheduleInfo]):
@@ -35,7 +32,7 @@ class SchedulesTab(ShortTab[ScheduleInfo]):
             last = Text.assemble(MARKS[item.last_outcome], (f" {when(item.last_run_at)}", "muted"))
         trouble = item.problem or item.paused_reason
         return [
-            fit(name, Text("paused", "warning") if _is_paused(item) else due, width),
+            fit(name, Text("paused", "warning") if is_paused(item) else due, width),
             fit(line(item.when), last, width),
             line(trouble, "warning") if trouble else line(item.prompt, "muted"),
         ]
@@ -54,11 +51,11 @@ class SchedulesTab(ShortTab[ScheduleInfo]):
 
     def action_run_now(self) -> None:
         if schedule := self.selected:
-            self.link.send(FireSchedule(schedule.workspace, schedule.name), f"Fired {schedule.name}.")
+            self.link.send(FireSchedule(schedule.workspace, schedule.name), f"Started {schedule.name}.")
 
     def action_pause(self) -> None:
         if schedule := self.selected:
-            self.send(PauseSchedules(not _is_paused(schedule), schedule.workspace, schedule.name))
+            self.send(PauseSchedules(not is_paused(schedule), schedule.workspace, schedule.name))
 
     def action_remove_schedule(self) -> None:
         from clai_tui.ui.settings.schedule import remove_schedule

@@ -101,7 +101,7 @@ class Header(Widget):
         elif lost:
             notes.append(line(str(lost), "error"))
         elif status:
-            notes += [*self._problems(status), *_switches(status)]
+            notes += [*self._problems(status), *_switches(status, self._link.fleet.has_hosts)]
         return notes
 
     def _problems(self, status: Status) -> list[Text]:
@@ -123,7 +123,7 @@ class Header(Widget):
         return [_leading_to("problems", note) for note in notes]
 
 
-def _switches(status: Status) -> list[Text]:
+def _switches(status: Status, has_hosts: bool) -> list[Text]:
     def note(action: str, words: str) -> Text:
         return _leading_to(action, Text(f"▲ {words}", "warning"))
 
@@ -132,7 +132,8 @@ def _switches(status: Status) -> list[Text]:
     resume, connect = key_for("Main screen", "pause_all"), key_for("Main screen", "connect_model")
     notes = []
     if status.schedules_paused:
-        notes.append(note("pause_all", f"Every schedule is paused. Press {resume} to resume them."))
+        whose = " of this machine" * has_hosts
+        notes.append(note("pause_all", f"Every schedule{whose} is paused. Press {resume} to resume them."))
     if not status.default_model:
         notes.append(note("connect_model", f"No default model. Press {connect} to connect one."))
     return notes

@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from clai_tui.protocol import moving
 from clai_tui.protocol.commands import RemoveWorkspace
+from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.fleet import Card
+from clai_tui.protocol.hosts import ListHosts
 from clai_tui.protocol.overview import ListRemovedWorkspaces, RestoreWorkspace
 from clai_tui.protocol.plain_text import count
 from clai_tui.ui.actions import key_for
@@ -22,12 +24,11 @@ _CARD_SECONDS = 2
 
 async def rename_workspace(link: Link, name: str) -> None:
     async def save(values: Values) -> moving.Moved | None:
-        return (
-            None if values["name"] == name else await link.call(moving.RenameWorkspace(name, values["name"]))
-        )
+        same = values["name"] == _own_name(name)
+        return None if same else await link.call(moving.RenameWorkspace(name, values["name"]))
 
     intro = "Its history, schedules and spending follow."
-    form = Form(f"Rename {name}", [Field("name", "Name", name)], save, intro, verb="Rename")
+    form = Form(f"Rename {name}", [Field("name", "Name", _own_name(name))], save, intro, verb="Rename")
     if moved := await link.app.push_screen_wait(form):
         await _select(link, moved.workspace)
         await tell_moved(link, moved, f"Renamed {name} to {moved.workspace}.")
@@ -90,16 +91,21 @@ async def delete_workspace(link: Link, card: Card) -> None:
 
 
 async def restore_workspace(link: Link) -> None:
+    others = [host.name for host in await link.call(ListHosts()) if host.state == "connected"]
+    removed = await link.call(ListRemovedWorkspaces())
+    for reply in (await link.ask_hosts(others, ListRemovedWorkspaces())).values():
+        removed += [] if isinstance(reply, ClaiError) else reply
     choices = [
-        Choice(str(each.id), each.name, f"removed {link.clock.when(each.at)}  {each.folder * each.adopted}")
-        for each in await link.call(ListRemovedWorkspaces())
+        Choice(str(place), each.name, f"removed {link.clock.when(each.at)}  {each.folder * each.adopted}")
+        for place, each in enumerate(removed)
     ]
     if not choices:
         link.tell(f"The trash is empty. {key_for('Fleet', 'delete')} puts a workspace there.")
         return
     intro = "Its files, settings and history come back. Grants and schedules wait in the inbox for you."
     if chosen := await link.app.push_screen_wait(Picker("Restore from the trash", choices, intro)):
-        card = await link.call(RestoreWorkspace(int(chosen)))
+        wanted = removed[int(chosen)]
+        card = await link.call(RestoreWorkspace(wanted.id), beside=wanted.name)
         await _select(link, card.name)
         link.tell(f"Restored {card.name}.")
 

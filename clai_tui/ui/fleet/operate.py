@@ -7,6 +7,7 @@ from clai_tui.protocol.tasks import ReviewTasks
 from clai_tui.ui.actions import key_for
 from clai_tui.ui.link import Link
 from clai_tui.ui.settings.picker import Choice, Picker
+from clai_tui.ui.wording import is_paused
 
 _PAUSE_ALL, _RESUME_ALL = "/pause", "/resume"
 
@@ -34,11 +35,11 @@ async def run_now(link: Link, workspace: str) -> None:
 
 async def pause(link: Link, workspace: str) -> None:
     """Of several it asks which, so that resuming never wakes one that was paused for its own reasons."""
-    if link.fleet.status and link.fleet.status.schedules_paused:
+    if link.fleet.all_paused(workspace):
         link.tell(f"Every schedule is paused. {key_for('Main screen', 'pause_all')} resumes them.")
         return
     schedules = await _schedules(link, workspace)
-    going = {each.name: each.enabled and not each.paused_reason for each in schedules}
+    going = {each.name: not is_paused(each) for each in schedules}
     choices = [
         Choice(s.name, f"{'Pause' if going[s.name] else 'Resume'} {s.name}", s.when) for s in schedules
     ]

@@ -21,6 +21,7 @@ from clai_tui.ui.pages.cells import OUTCOME_WIDTH, TIME_WIDTH, time_of
 from clai_tui.ui.pages.page import PageScreen, put
 from clai_tui.ui.pages.switch import Switch
 from clai_tui.ui.pages.table import Column, Table
+from clai_tui.ui.wording import is_paused
 
 _MOST_RUNS = 200
 _ORDERS: dict[str, Callable[[ScheduleInfo], Any]] = {
@@ -38,12 +39,8 @@ def _trouble(schedule: ScheduleInfo) -> str | None:
     return schedule.problem or schedule.paused_reason
 
 
-def _is_paused(schedule: ScheduleInfo) -> bool:
-    return not schedule.enabled or schedule.paused_reason is not None
-
-
 def _halt(schedule: ScheduleInfo) -> str:
-    return "broken" if schedule.problem else "paused" if _is_paused(schedule) else ""
+    return "broken" if schedule.problem else "paused" if is_paused(schedule) else ""
 
 
 def _outcome(link: Link, schedule: ScheduleInfo) -> Text:
@@ -114,7 +111,7 @@ class SchedulesPage(PageScreen):
     def _next(self, schedule: ScheduleInfo) -> Text:
         if schedule.problem:
             return state("broken")
-        if _is_paused(schedule):
+        if is_paused(schedule):
             return Text("▲ paused" if schedule.paused_reason else "paused", "warning")
         return time_of(self.link, schedule.next_run_at) or Text("–", "muted")
 
@@ -128,8 +125,10 @@ class SchedulesPage(PageScreen):
         ordered = sorted(schedules, key=_ORDERS[self._order.current])
         empty = advice("No workspace has a schedule.", hint("add", "add one", "Schedules page"))
         self._schedules.show({_key(schedule): schedule for schedule in ordered}, empty)
-        paused, status = sum(map(_is_paused, ordered)), self.link.fleet.status
-        words = "all paused" if status and status.schedules_paused else f"{paused:,} paused" * bool(paused)
+        paused, fleet = sum(map(is_paused, ordered)), self.link.fleet
+        words = f"{paused:,} paused" * bool(paused)
+        if fleet.all_paused():
+            words = "this machine's are paused" if fleet.has_hosts else "all paused"
         self.summarise(Text(count(len(ordered), "schedule"), "muted"), Text(words, "warning"))
 
     def _sort_by(self, order: str) -> None:
@@ -184,12 +183,12 @@ class SchedulesPage(PageScreen):
         self._history.clear()  # so that the new run is the selected one
 
     def action_pause(self) -> None:
-        status = self.link.fleet.status
-        if status and status.schedules_paused:
+        schedule = self._schedules.selected
+        if self.link.fleet.all_paused(schedule.workspace if schedule else ""):
             self.action_pause_all()
-        elif schedule := self._schedules.selected:
+        elif schedule:
             self.do(
-                self.link.call, PauseSchedules(not _is_paused(schedule), schedule.workspace, schedule.name)
+                self.link.call, PauseSchedules(not is_paused(schedule), schedule.workspace, schedule.name)
             )
 
     def action_pause_all(self) -> None:

@@ -71,7 +71,15 @@ class Report(Window[bool]):
         return action != "accept" or self._asks
 
     def action_accept(self) -> None:
-        self.close_with(True)
+        self.call_after_refresh(self._accept_from_the_end)  # typed ahead, it is not laid out yet
+
+    def _accept_from_the_end(self) -> None:
+        text = self.query_one(VerticalScroll)
+        if text.scroll_y < text.max_scroll_y:
+            text.scroll_page_down(animate=False)
+            self.query_one("#frame").border_subtitle = Text("There is more to read; approve from its end")
+        else:
+            self.close_with(True)
 
     def action_copy(self) -> None:
         self._link.copy(self._copied)

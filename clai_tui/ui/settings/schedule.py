@@ -6,9 +6,12 @@ from clai_tui.config.models.schedule import TIMING_KEYS
 from clai_tui.config.timing import parse_when
 from clai_tui.protocol import commands
 from clai_tui.protocol.commands import Change, SettingsFile
-from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.errors import ClaiError, UsageError
+from clai_tui.protocol.hosts import ListHosts
 from clai_tui.ui.confirm import confirm
 from clai_tui.ui.link import Link
+from clai_tui.ui.look import passage
+from clai_tui.ui.settings.dialogs import report
 from clai_tui.ui.settings.editor import Editor, write
 from clai_tui.ui.settings.form import Field, FieldError, Values
 from clai_tui.ui.settings.picker import Choice, Picker
@@ -75,11 +78,25 @@ async def remove_schedule(link: Link, workspace: str, name: str) -> None:
 
 
 async def pause_all(link: Link) -> None:
+    """Each machine has a switch of its own."""
     link.hold_keys()
-    settings = await link.call(commands.GetSettings(SettingsFile("config")))
-    pause = not settings.get("schedules_paused")
-    words = f"{'Pause' if pause else 'Resume'} every workspace's schedules"
-    choices = [Choice("yes", words), Choice("no", "Leave them")]
-    if await link.app.push_screen_wait(Picker("All schedules", choices)) == "yes":
-        await link.call(commands.PauseSchedules(pause))
-        link.tell(f"All schedules are {'paused' if pause else 'resumed'}.")
+    pause = not (await link.call(commands.GetSettings(SettingsFile("config")))).get("schedules_paused")
+    others = [host.name for host in await link.call(ListHosts())]
+    verb, done = ("Pause", "paused") if pause else ("Resume", "resumed")
+    choices = [
+        Choice("all", f"{verb} every workspace's schedules{', on every machine' * bool(others)}"),
+        *[Choice("here", f"{verb} only this machine's")] * bool(others),
+        Choice("", "Leave them"),
+    ]
+    if not (chosen := await link.app.push_screen_wait(Picker("All schedules", choices))):
+        return
+    await link.call(commands.PauseSchedules(pause))
+    if chosen == "here":
+        link.tell(f"This machine's schedules are {done}.")
+        return
+    replies = await link.ask_hosts(others, commands.PauseSchedules(pause))
+    if missed := [f"{host}: {reply}" for host, reply in replies.items() if isinstance(reply, ClaiError)]:
+        words = "\n\n".join([f"Schedules are {done} on every machine but these:", *missed])
+        await report(link, f"Not all are {done}", passage(words))
+    else:
+        link.tell(f"All schedules are {done}.")

@@ -14,6 +14,7 @@ from clai_tui.ui.settings.editor import Table, part, read, write
 from clai_tui.ui.settings.schedule import edit_schedule, remove_schedule
 from clai_tui.ui.settings.section import Row, Section, Verb, adding, marked, removing, sending
 from clai_tui.ui.settings.workspace_sheets import SCHEDULE
+from clai_tui.ui.wording import is_paused
 
 
 async def _webhook(link: Link, workspace: str, name: str, rotate: bool = False) -> None:
@@ -36,7 +37,7 @@ async def _rows(link: Link, workspace: str) -> list[Row]:
     tables = part(await read(link, SettingsFile("workspace", workspace)), ("schedules",), dict[str, Table])
     rows = []
     for schedule in await link.call(commands.ListSchedules(workspace)):
-        name, on = schedule.name, schedule.enabled and not schedule.paused_reason
+        name, on = schedule.name, not is_paused(schedule)
         verbs = [
             Verb("Edit", partial(edit_schedule, link, workspace, name), "edit"),
             Verb("Run it now", sending(link, commands.FireSchedule(workspace, name), f"Started {name}.")),

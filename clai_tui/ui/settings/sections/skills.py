@@ -12,7 +12,8 @@ from clai_tui.config.documents import value_at
 from clai_tui.protocol import skills
 from clai_tui.protocol.commands import Change
 from clai_tui.protocol.errors import NotFound
-from clai_tui.protocol.plain_text import count, exact
+from clai_tui.protocol.plain_text import count
+from clai_tui.ui.inbox.request_text import spelled
 from clai_tui.ui.link import Link, in_thread
 from clai_tui.ui.look import DIFF_ROLES, line, passage
 from clai_tui.ui.settings.dialogs import report, while_saying
@@ -103,7 +104,9 @@ async def _rows(link: Link, _: str) -> list[Row]:
 
 
 async def _review(link: Link, workspace: str, info: skills.InstructionsInfo) -> None:
-    lines = (Text(exact(text), DIFF_ROLES.get(text[:1], "")) for text in (info.change or "").split("\n"))
+    lines = (
+        Text(spelled(text, link), DIFF_ROLES.get(text[:1], "")) for text in (info.change or "").split("\n")
+    )
     if await report(link, f"The change to AGENTS.md of {workspace}", Text("\n").join(lines), asks=True):
         await link.call(skills.ApproveInstructions(workspace, info.version))
         link.tell("Agents get the new AGENTS.md from their next turn.")
