@@ -33,7 +33,7 @@ class Screen:
     def wait_for(self, *texts):
         """Until the UI has written these, in this order."""
         written, deadline = b"", time.monotonic() + PATIENCE
-        for text in texts:
+        for text in filter(None, texts):
             while text.encode() not in written:
                 if not select.select([self._terminal], [], [], max(deadline - time.monotonic(), 0))[0]:
                     raise Failed(f"gave up waiting for {text!r} on the screen")
