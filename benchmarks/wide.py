@@ -67,8 +67,9 @@ _COMMANDS = f"""
     chat show -w {BIG}, chat search {COMMON_WORD}, chat export chat0, task list, task show {A_TASK},
     queue list, agent list, agent show helper, agent templates, schedule list, schedule preview 1h, host list,
     provider list, provider presets, secret list, memory list -w {BIG}, memory show -w {BIG} runs/0,
-    memory status, files ls -w {BIG}, files cat -w {BIG} src/0/0.txt, skill list, skill show log-triage,
-    skill sources, mcp list, mcp logs tools0, mcp registry, api status, api openapi, api token list
+    memory status -w {BIG}, files ls -w {BIG}, files cat -w {BIG} src/0/0.txt, skill list,
+    skill show log-triage, skill sources,
+    mcp list, mcp logs tools0, mcp registry, api status, api openapi, api token list
 """
 
 
@@ -150,25 +151,22 @@ def _write_times(clai):
         times[f"a turn in {name}"] = median(each)
     timed(chats.RemoveChat(turn(BIG, own_chat=True).chat), "remove_chat")
     timed(memory.RemoveNote(BIG, timed(memory.AddNote(BIG, "The pool holds 40.")).path, True), "remove_note")
-    for file, change in (
-        (SettingsFile("config"), Change(("providers", "mock", "retries"), 3)),
-        (SettingsFile("workspace", BIG), Change(("title",), "Big")),
-    ):
-        timed(commands.EditSettings(file, [change]), f"edit_settings {file.kind}")
     for call in (
         commands.MarkSeen(BIG),
         overview.StarWorkspace(BIG, False),
         overview.MarkPresent(),
         chats.SwitchChat(LONG_CHAT),
         chats.RenameChat("The long one", LONG_CHAT),
-        commands.PauseSchedules(True),
-        commands.PauseSchedules(False),
         commands.CreateWorkspace("fresh"),
         commands.RemoveWorkspace("fresh"),
         moving.RenameWorkspace(USUAL, "renamed"),
         moving.RenameWorkspace("renamed", USUAL),
     ):
         timed(call)
+    timed(commands.EditSettings(SettingsFile("workspace", BIG), [Change(("title",), "Big")]), "edit_settings")
+    for paused in (True, False):  # an edit of config.toml, which every workspace follows
+        settle(clai.runtime)
+        timed(commands.PauseSchedules(paused))
     return times
 
 
