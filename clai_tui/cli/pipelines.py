@@ -26,7 +26,7 @@ from clai_tui.protocol.runs import MAIN_AGENT, Run
 )
 @click.argument("name", required=False)
 @click.argument("words", nargs=-1, metavar="[INPUT]")
-@click.option("-w", "--workspace", metavar="NAME", help="By default `default`, made on first use.")
+@click.option("-w", "--workspace", metavar="NAME", help="If not given: `default`, made on first use.")
 @click.option("--async", "unattended", is_flag=True, help="Print the run's id and leave it unattended.")
 @json_option
 def pipeline(

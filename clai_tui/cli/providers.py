@@ -82,7 +82,10 @@ def discover(as_json: bool) -> None:
 @click.argument("name")
 @click.option("--preset", type=click.Choice(list(PRESET_TITLES)), metavar="PRESET", help="By default, NAME.")
 @click.option(
-    "--kind", type=click.Choice(get_args(Kind)), help="An API's format, or a CLI. By default openai."
+    "--kind",
+    type=click.Choice(get_args(Kind)),
+    metavar="KIND",
+    help=f"By default openai. One of: {', '.join(get_args(Kind))}.",
 )
 @click.option("--base-url", metavar="URL", help="The API's address.")
 @click.option("--command", metavar="PROGRAM", help="A coding CLI's program.")

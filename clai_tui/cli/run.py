@@ -27,7 +27,7 @@ _MOST_MEGABYTES = 10
     )
 )
 @click.argument("prompt", nargs=-1, required=True)
-@click.option("-w", "--workspace", metavar="NAME", help="By default `default`, made on first use.")
+@click.option("-w", "--workspace", metavar="NAME", help="If not given: `default`, made on first use.")
 @click.option("-m", "--model", metavar="PROVIDER:MODEL", help="The model for this turn.")
 @click.option("--async", "unattended", is_flag=True, help="Print the run's id and leave it unattended.")
 @click.option("--new", "new_chat", is_flag=True, help="Start a new chat.")

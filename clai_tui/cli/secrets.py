@@ -7,10 +7,9 @@ import click
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import examples, print_json, result, table
 from clai_tui.cli.session import connect
+from clai_tui.config.masking import LONGEST_SECRET
 from clai_tui.protocol.commands import DeleteSecret, ListSecrets, StoreSecret
 from clai_tui.protocol.errors import NotFound, UsageError
-
-_LONGEST_SECRET = 65_536
 
 # Takes stray arguments so that a key typed there is refused without being printed back.
 no_value_argument = click.argument("stray", nargs=-1, metavar="")
@@ -23,9 +22,9 @@ def read_secret(what: str, stray: tuple[str, ...] = ()) -> str:
     if sys.stdin.isatty():
         value: str = click.prompt(what, hide_input=True, err=True)
     else:
-        value = sys.stdin.buffer.read(_LONGEST_SECRET + 1).decode(errors="surrogateescape")
-    if len(value) > _LONGEST_SECRET:
-        raise UsageError(f"{what} is longer than {_LONGEST_SECRET:,} characters.")
+        value = sys.stdin.buffer.read(LONGEST_SECRET + 1).decode(errors="surrogateescape")
+    if len(value) > LONGEST_SECRET:
+        raise UsageError(f"{what} is longer than {LONGEST_SECRET:,} characters.")
     if not value.strip():
         raise UsageError(f"{what} is empty. Type it when asked, or pipe it to stdin.")
     return value.rstrip("\r\n")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 MASK = "[secret]"
+LONGEST_SECRET = 64 * 1024
 SHORTEST_SECRET = 4
 """Masking anything shorter would shred ordinary text."""
 

@@ -13,13 +13,13 @@ import msgspec
 from msgspec import Struct
 
 from clai_tui.config.disk import replace_file
+from clai_tui.config.masking import LONGEST_SECRET
 from clai_tui.config.paths import Paths
 from clai_tui.protocol.errors import ClaiError, NotFound, UsageError
 
 KEYRING = "the system keyring"
 KEYRING_SECONDS = 20
 """A locked keyring waits for a person, who may not be there."""
-LONGEST_SECRET = 64 * 1024
 _LOGIN = "login:"
 _TOKEN = re.compile(r'"(?:access_token|refresh_token|id_token|client_secret)":"([^"]+)"')
 _RETIRED_TOKENS = 32

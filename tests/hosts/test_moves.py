@@ -20,6 +20,12 @@ def test_a_workspace_moves_there_and_back(home, box):
     home.wait(run)
     assert "already" in home.clai("move", "taken", "box", code=2).stderr
 
+    home.workspace("taken", '[schedules.next]\nafter = "site"\nprompt = "go on"\n')
+    until(lambda: home.call(commands.ListSchedules("taken")))
+    with pytest.raises(Conflict, match="taken has a schedule that runs after site"):
+        home.call(hosts.MoveWorkspace("site", "box"))
+    home.clai("schedule", "rm", "-w", "taken", "next")
+
     assert home.json("move", "site", "box")["workspace"] == "box/site"
     assert not home.card("site") and not is_live(box, "site")
     home.decide(home.request())
@@ -58,6 +64,17 @@ def test_a_move_is_turned_back_only_if_it_has_not_arrived(home, box):
     box.mend()
     until(lambda: not home.call(hosts.ListMoves()))
     assert not home.card("late") and box.card("late") and not box.card("early")
+
+
+def test_a_host_says_that_it_holds_a_workspace_and_can_let_it_go(home, box):
+    box.join()
+    interrupt_move(home, box, "site", False, "read_transfer", "before")
+    home.kill(), box.kill(), box.start()
+    assert "clai move site --cancel --force" in box.call(commands.GetStatus()).problems[0]
+    with pytest.raises(Conflict, match="Cancel it there"):
+        box.call(hosts.CancelMove("site"))
+    box.call(hosts.CancelMove("site", force=True))
+    assert is_live(box, "site") and not box.call(commands.GetStatus()).problems
 
 
 def test_a_workspace_of_many_parts_moves_between_two_hosts(home, box, tmp_path):

@@ -23,6 +23,7 @@ class NotifySettings(Settings, frozen=True):
 
 class SearchSettings(Settings, frozen=True):
     kind: Literal["duckduckgo", "searxng", "brave"] = "duckduckgo"
+    """The engine behind `web_search`."""
     url: str | None = None
     """The address of a SearXNG server."""
     secret: str | None = None

@@ -7,6 +7,7 @@ from clai_tui.config.models.values import BadValue, Settings
 
 class HostSettings(Settings, frozen=True):
     ssh: str
+    """What `ssh` takes: "ops@web1", "ssh://ops@web1:2222" or a name from ~/.ssh/config."""
     clai: str = "clai"
     """The program on that machine."""
 

@@ -14,6 +14,7 @@ Keys = dict[str, dict[str, str | tuple[str, ...]]]
 
 class UiSettings(Settings, frozen=True):
     theme: ThemeName = "dark"
+    """The colours; "terminal" uses the terminal's own."""
     ascii: bool = False
     """Draw borders and symbols in ASCII."""
     mouse: bool = True

@@ -85,6 +85,7 @@ class Hosts(Feature):
             async with anyio.create_task_group() as self.tasks:
                 self._serving = True
                 self.follow_settings()
+                self.restate()
                 if self.records.all():
                     self.moves.resume()
                 await anyio.sleep_forever()
@@ -133,7 +134,14 @@ class Hosts(Feature):
 
     def restate(self) -> None:
         stale = [f"{name} is stale: {h.problem}" for name, h in sorted(self._hosts.items()) if h.problem]
-        stuck = [f"The move of {m.workspace} waits: {m.problem}" for m in self.records.all() if m.problem]
-        if (problem := " ".join([*stale, *stuck]) or None) != self.problem:
+        moves = self.records.all()
+        stuck = [f"The move of {m.workspace} waits: {m.problem}" for m in moves if m.problem]
+        held = [
+            f"Nothing runs in {name} while another machine moves it. "
+            f"If that one is gone for good: clai move {name} --cancel --force"
+            for name, transfer in self.holds.transfers.items()
+            if transfer not in {move.id for move in moves}
+        ]
+        if (problem := " ".join([*stale, *stuck, *held]) or None) != self.problem:
             self.problem = problem
             self.services.changed(None)

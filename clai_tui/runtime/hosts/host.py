@@ -4,11 +4,13 @@ import logging
 import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import anyio
 import msgspec
+from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
 from clai_tui.config.models.hosts import HostSettings
@@ -35,6 +37,8 @@ _LONGEST_SILENCE = 75
 """A runtime tells its status at least every 30 seconds."""
 _LARGEST_FLEET = 32 << 20
 """After so many bytes of changes the copy is replaced, so that a host cannot make it grow for ever."""
+_READ_IN_PLACE = 128 << 10
+"""A larger answer is read on a thread, so that this machine's runs do not wait for it."""
 log = logging.getLogger(__name__)
 
 
@@ -110,7 +114,7 @@ class Host:
         finally:
             if command.access != "read":
                 self.changed_at = anyio.current_time()
-        reply: R = self._understood(lambda: msgspec.json.decode(body, type=command.reply_type()))
+        reply: R = await self._understood(partial(msgspec.json.decode, type=command.reply_type()), body)
         return reply
 
     async def follow(self, subscription: Subscription, token: Token | None) -> AsyncGenerator[list[Event]]:
@@ -160,7 +164,7 @@ class Host:
 
     async def _mirror(self, link: Link) -> None:
         taken, saved_at = 0, -math.inf
-        async with aclosing(self._batches(link, FollowFleet(), None)) as batches:
+        async with aclosing(self._batches(link, FollowFleet(), None, _LARGEST_FLEET)) as batches:
             while taken <= _LARGEST_FLEET:
                 try:
                     with anyio.fail_after(_LONGEST_SILENCE if taken else _SNAPSHOT_SECONDS):
@@ -169,8 +173,6 @@ class Host:
                 except TimeoutError:
                     raise LinkLost("Its runtime does not answer.") from None
                 events, size = batch
-                if size > _LARGEST_FLEET:
-                    raise NeedsPerson(f"Its Fleet is over {_LARGEST_FLEET >> 20} MB, too large to show here.")
                 if not taken and not isinstance(events[0], FleetSnapshot):
                     raise LinkLost("It did not begin with its Fleet.")
                 taken += size
@@ -194,13 +196,15 @@ class Host:
         self.known.save(self.file)
 
     async def _batches(
-        self, link: Link, subscription: Subscription, token: Token | None
+        self, link: Link, subscription: Subscription, token: Token | None, largest: int = bridge.LARGEST_FRAME
     ) -> AsyncGenerator[tuple[list[Event], int]]:
         decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
         with link.ask(unqualified(subscription, self.name), token) as channel:
             while True:
                 lines = self._accepted(*await channel.receive())
-                yield self._understood(lambda: decoder.decode_lines(lines)), len(lines)  # noqa: B023
+                if len(lines) > largest:
+                    raise NeedsPerson(f"Its Fleet is over {largest >> 20} MB, too large to show here.")
+                yield await self._understood(decoder.decode_lines, lines), len(lines)
 
     async def _reach(self) -> Link:
         await self._changed.until(lambda: self._link or not self.connecting)
@@ -218,9 +222,12 @@ class Host:
             words += self._versions()
         raise BY_HTTP_STATUS.get(status, ClaiError)(f"{self.name}: {words}")
 
-    def _understood(self, decode: Callable[[], R]) -> R:
+    async def _understood(self, decode: Callable[[bytes], R], body: bytes) -> R:
+        def read() -> R:
+            return qualified(decode(body), self.name)
+
         try:
-            return qualified(decode(), self.name)
+            return read() if len(body) < _READ_IN_PLACE else await run_sync(read, abandon_on_cancel=True)
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             what = f"{self.name} sent what this clai cannot read ({str(error)[:200]})."
             raise ClaiError(what + self._versions()) from None

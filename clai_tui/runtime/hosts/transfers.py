@@ -80,6 +80,7 @@ class Transfers:
                     finally:
                         holds.transfers[workspace] = command.transfer
                 holds.release(workspace)
+                self._hosts.restate()
 
     def _marks(self, transfer: str) -> list[Path]:
         """One if it has arrived, whatever it has been renamed to since."""

@@ -7,6 +7,7 @@ from clai_tui.server.context import Context
 
 def hold(context: Context, command: transfers.HoldWorkspace) -> None:
     context.runtime.hosts.holds.hold(command.workspace, command.transfer)
+    context.runtime.hosts.restate()
 
 
 async def pack(context: Context, command: transfers.PackTransfer) -> tuple[Moved, int]:
