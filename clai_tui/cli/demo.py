@@ -17,7 +17,7 @@ def demo() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("The demo needs a terminal.")
     from clai_tui.demo.fleet import demo_fleet
-    from clai_tui.ui.app import run_ui
+    from clai_tui.ui.start import run_ui
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))  # so that the fleet is removed

@@ -14,7 +14,7 @@ from clai_tui.cli.session import connect
 from clai_tui.cli.wording import relative
 from clai_tui.client.connection import Client, Disconnected, NotRunning
 from clai_tui.protocol import hosts
-from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.errors import ClaiError, Unavailable
 from clai_tui.protocol.moving import Moved
 from clai_tui.protocol.plain_text import count
 from clai_tui.protocol.version import VERSION
@@ -135,7 +135,10 @@ def move(
         moved = _with_progress(client, hosts.MoveWorkspace(workspace, to, name, secret_files))
         for notice in (*moved.notices, *(f"Missing there: {lack}" for lack in moved.missing)):
             say(f"! {notice}", "yellow")
-        confirm_policy(client, moved.workspace)
+        try:
+            confirm_policy(client, moved.workspace)
+        except Unavailable as error:
+            say(f"! {error} Its grants and schedules wait in the inbox.", "yellow")
         amounts = f"{count(moved.files, 'file')}, {count(moved.runs, 'run')}"
         result(as_json, moved, f"Moved {workspace} to {moved.workspace} ({amounts}).")
 

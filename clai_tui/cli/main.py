@@ -116,7 +116,7 @@ def clai(context: click.Context) -> None:
     if context.invoked_subcommand is None:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise UsageError("The Fleet needs a terminal. `clai --help` lists the commands for scripts.")
-        from clai_tui.ui.app import run_ui
+        from clai_tui.ui.start import run_ui
 
         run_ui(Paths.from_environment())
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from clai_tui.protocol.call_words import arguments_of, subject_of
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import ToolCall, ToolResult
-from clai_tui.protocol.plain_text import count, exact, one_line
+from clai_tui.protocol.plain_text import count, dollars, exact, one_line
 from clai_tui.protocol.runs import Usage
 
 
@@ -26,10 +26,9 @@ def relative(at: datetime | None) -> str:
 
 def money(usage: Usage) -> str:
     """A model with no known price is never shown as free."""
-    dollars = f"${usage.cost_usd:.{4 if 0 < usage.cost_usd < 0.1 else 2}f}"
     if not usage.unpriced_tokens:
-        return dollars
-    return f"{dollars} + unpriced" if usage.cost_usd else "unpriced"
+        return dollars(usage.cost_usd)
+    return f"{dollars(usage.cost_usd)} + unpriced" if usage.cost_usd else "unpriced"
 
 
 def spending(usage: Usage) -> str:

@@ -18,7 +18,7 @@ from clai_tui.protocol.errors import NotFound
 from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.library import ListTemplates, WorkspaceTemplate
 from clai_tui.protocol.overview import ListRemovedWorkspaces, RestoreWorkspace, StarWorkspace
-from clai_tui.protocol.plain_text import count, one_line
+from clai_tui.protocol.plain_text import count, dollars, one_line
 
 
 @click.command(
@@ -213,7 +213,12 @@ def key_and_value(typed: str) -> tuple[str, str]:
 
 
 def _pace(template: WorkspaceTemplate) -> str:
-    return f"Runs: {template.runs}. It asks before spending over ${template.day_usd:.2f} a day."
+    cap = (
+        ""
+        if template.day_usd is None
+        else f" It asks before spending over {dollars(template.day_usd)} a day."
+    )
+    return f"Runs: {template.runs}.{cap}"
 
 
 def _completed(template: WorkspaceTemplate, given: dict[str, str], workspace: str) -> dict[str, str]:

@@ -15,7 +15,6 @@ from textual.worker import WorkerFailed
 
 from clai_tui.client.connection import Client
 from clai_tui.config.models.ui import UiSettings
-from clai_tui.config.paths import Paths
 from clai_tui.ui.appearance import Appearance
 from clai_tui.ui.keymap import Keymap
 from clai_tui.ui.link import Link, in_thread
@@ -185,9 +184,3 @@ class ClaiApp(App[None]):
             self.link.attempt(save)
         else:
             self.link.tell("Copy something first.")
-
-
-def run_ui(paths: Paths, banner: str | None = None) -> None:
-    from clai_tui.ui import start
-
-    start.run_ui(paths, banner)

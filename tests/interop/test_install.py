@@ -75,7 +75,8 @@ def test_the_wheel_holds_every_file_of_the_package(place):
     source = place / "source"
     files = {str(file.relative_to(source)) for file in source.glob("clai_tui/**/*") if file.is_file()}
     data = f"clai_tui-{VERSION}.data/data/share/man"
-    others = {"clai_tui/sandbox-helper/enter.py", f"{data}/man1/clai.1", f"{data}/man5/clai.toml.5"}
+    files |= {f"clai_tui/sandbox-helper/{file.name}" for file in source.glob("sandbox-helper/*.py")}
+    others = {f"{data}/man1/clai.1", f"{data}/man5/clai.toml.5"}
     assert (files | others) - set(zipfile.ZipFile(place / "dist" / WHEEL).namelist()) == set()
 
 

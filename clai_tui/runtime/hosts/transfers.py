@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,9 @@ from clai_tui.runtime.moving.files import check_room
 
 if TYPE_CHECKING:
     from clai_tui.runtime.hosts.feature import Hosts
+
+_FORGOTTEN_SECONDS = 7 * 86400
+"""Then an archive goes, as its move may have been cancelled while this machine was out of reach."""
 
 
 class Transfers:
@@ -59,6 +64,7 @@ class Transfers:
             arrival = ImportWorkspace(str(self._present(command.transfer)), command.name)
             moved = await archives.import_(self._services, arrival, _mark(command.transfer))
             await run_sync(os.sync)  # the other machine is about to give up its copy
+            self._drop(command.transfer)
             return moved
 
     async def abandon(self, command: transfers.AbandonTransfer) -> bool:
@@ -94,6 +100,10 @@ class Transfers:
 
     def _fresh(self, transfer: str) -> Path:
         self._drop(transfer)
+        for other in self._folder(transfer).parent.glob("*"):
+            with suppress(OSError):
+                if other.stat().st_mtime < time.time() - _FORGOTTEN_SECONDS:
+                    self._drop(other.name)
         self._folder(transfer).mkdir(parents=True)
         return self._folder(transfer) / "archive"
 
