@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.rig import Failed, cpu_seconds, rig, settle, until
+from benchmarks.rig import Failed, cpu_seconds, directive, rig, settle, until
 from clai_tui.demo.scripted_model import Say, ScriptedModel
-from clai_tui.protocol import commands, mcp
+from clai_tui.protocol import commands, mcp, memory
 from tests.support import mcp_server
 
 CALLS = 200
@@ -76,4 +76,31 @@ def mcp_calls():
         yield "Overhead on an MCP call through the API", (each - alone) * 1e3, "ms", 2
 
 
-SCENARIOS = {"mcp": mcp_calls}
+def mcp_tools():
+    servers = [f"tools{number}" for number in range(4)]
+    with rig() as clai:
+        with clai.paths.config_file.open("a") as config:
+            config.write("".join(mcp_server.table(name, "many") for name in servers))
+        plain, equipped = clai.workspaces(2, "[memory]\ninject = false")
+        clai.paths.workspace_file(equipped).write_text(f"mcp = {servers}\n[memory]\ninject = false")
+        runtime = clai.warm_up()
+
+        def listing():
+            return sum(len(server.tools) for server in clai.client.call(mcp.ListMcpServers()))
+
+        def turn(workspace):
+            before = cpu_seconds(runtime)
+            run = clai.client.call(commands.StartRun(directive("text", 20)[1], workspace, new_chat=True))
+            if (ended := clai.client.call(commands.WaitRun(run.id))).error or "MCP" in str(ended.notices):
+                raise Failed(f"a turn went wrong: {ended.error or ended.notices}")
+            clai.client.call(memory.ListNotes(workspace, limit=1))  # waits for its note
+            return cpu_seconds(runtime) - before
+
+        first, tools = _timed(listing), listing()
+        yield f"Starting {len(servers)} MCP servers and listing their {tools} tools", first, "s", None
+        yield "Listing them again", median(_timed(listing) for _ in range(9)) * 1e3, "ms", 100
+        added = median(turn(equipped) - turn(plain) for _ in range(15))
+        yield "The CPU that they add to a turn", added * 1e3, "ms", None
+
+
+SCENARIOS = {"mcp": mcp_calls, "mcp_tools": mcp_tools}

@@ -8,6 +8,7 @@ from clai_tui.protocol import commands, memory
 
 NOTES = 10_000
 TURNS = 21
+AT_ONCE = 20
 
 
 def notes_in_a_turn():
@@ -42,4 +43,28 @@ def notes_in_a_turn():
             yield f"A turn {label}: CPU, its note included", cpu, "ms", None
 
 
-SCENARIOS = {"notes_in_a_turn": notes_in_a_turn}
+def notes_at_once():
+    """Like a team's helpers: their prompts are alike, and so are the notes of the rounds before."""
+    with rig() as clai:
+        given, bare = clai.workspaces(2)
+        clai.paths.workspace_file(bare).write_text("[memory]\ninject = false")
+        runtime = clai.warm_up()
+
+        def cpu_of_a_round(workspace):
+            before = cpu_seconds(runtime)
+            prompts = (f"Review billing module {n}. {directive('text', 20)[1]}" for n in range(AT_ONCE))
+            for run in [clai.client.call(commands.StartRun(p, workspace, own_chat=True)) for p in prompts]:
+                clai.client.call(commands.WaitRun(run.id))
+            clai.client.call(memory.SyncMemory(workspace))
+            return cpu_seconds(runtime) - before
+
+        added = median(cpu_of_a_round(given) - cpu_of_a_round(bare) for _ in range(7))
+        yield (
+            f"The CPU that recall adds to each of {AT_ONCE} turns at once",
+            added / AT_ONCE * 1000,
+            "ms",
+            None,
+        )
+
+
+SCENARIOS = {"notes_in_a_turn": notes_in_a_turn, "notes_at_once": notes_at_once}

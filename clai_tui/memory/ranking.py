@@ -22,6 +22,7 @@ _HALF_LIFE_DAYS = 30
 _UNRELATED, _RELATED = 0.15, 0.33
 _PHRASE = 0.3
 _SAME_WORDING = 0.7
+_SAMPLE = 24
 
 Similar = list[tuple[int, int, int, float]]
 """Passage, note, family and similarity."""
@@ -186,9 +187,10 @@ def _demote_repeats(question: Question, scored: list[Scored]) -> None:
     originals: list[tuple[set[str], set[str]]] = []
     repeats, lowest = [], math.inf
     for each in sorted(scored, key=_order):
-        words = wording(each.note.terms[:3000].split())
+        words = wording(terms := each.note.terms[:3000].split())
+        sample = wording(terms[:: len(terms) // _SAMPLE + 1])  # shows most notes to be far apart
         for other, found in originals:
-            shared = len(words & other)
+            shared = len(words & other) if len(sample & other) >= len(sample) // 3 else 0
             if shared and shared >= _SAME_WORDING * (len(words) + len(other) - shared):
                 if each.found <= found:
                     repeats.append(each)

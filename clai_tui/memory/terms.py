@@ -73,8 +73,13 @@ def _pairs(run: str) -> list[str]:
     return [run[at : at + 2] for at in range(len(run) - 1)]
 
 
-@lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
+    """Numbers and ids have no endings, and are too many to remember."""
+    return _english_stem(word) if word.isalpha() else word[:64]
+
+
+@lru_cache(maxsize=8192)
+def _english_stem(word: str) -> str:
     from snowballstemmer import stemmer  # type: ignore[import-untyped]
 
     # A stemmer must not be shared between threads, and costs little to make.

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -27,6 +28,7 @@ class Catalog(Struct, frozen=True):
     has_prompts: bool = False
 
 
+@lru_cache(maxsize=256)
 def safe_name(server: str) -> str:
     """Never with `__` in it, so a tool's alias says which server it belongs to."""
     if re.fullmatch(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*", server) and len(server) <= _LONGEST_SERVER:
