@@ -8,6 +8,8 @@ _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)
 
 def printable(text: str) -> str:
     """Text to read: escape sequences and control characters go, line breaks and tabs stay."""
+    if text.isprintable():  # nearly every cell of a table with thousands of rows
+        return text
     return re.sub(f"{_ESCAPE_SEQUENCE}|[{_HIDDEN}]", "", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 

@@ -37,6 +37,8 @@ class Cards:
 
     def card(self, workspace: Workspace) -> Card:
         name, store = workspace.name, self._store
+        # As last read: a change of config.toml has every card made again.
+        home, agent = self._config.last_good_home, workspace.settings.agent
         marks = store.workspaces.get(name)
         flagged = store.runs.find(marks.flag) if marks.flag else None
         requests = store.requests.pending(name)
@@ -80,7 +82,7 @@ class Cards:
             schedules=len(schedules),
             paused_schedules=sum(not s.enabled or bool(s.paused_reason) for s in schedules),
             today=store.spending.total(self._journal.clock.today(), name),
-            model=preferred_model(self._config.home(), workspace.settings.agent),
+            model=preferred_model(home, agent) if home else agent.model,
             unsandboxed=any(not a.sandbox and a.shell != "off" for a in workspace.team.values()),
             unreviewed_tasks=unreviewed,
             starred=marks.starred,

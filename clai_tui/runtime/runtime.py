@@ -116,7 +116,7 @@ class Runtime:
         self.services.gate.add(
             Bash(self.sandbox),
             *file_tools(self.sandbox),
-            *web_tools(lambda: config.home().search, self.known_secrets.lookup),
+            *web_tools(lambda: config.home().search, self.known_secrets.lookup, self.sandbox),
             AskUser(),
             RequestAccess(self.sandbox),
             *schedule_tools(config, self.scheduler.infos),
