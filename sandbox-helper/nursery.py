@@ -6,8 +6,8 @@ It holds a few capabilities, within the sandbox's user namespace only. So it sta
 and loads nothing once it has made SITE its root. No command can see it, and a cell gives the capabilities up
 before it reads its command.
 
-Standard input is a socket to the runtime, which sends the folder and the mounts, and then single bytes: one
-with two descriptors asks for a cell, one without for the exit code of the oldest.
+Standard input is a socket to the runtime, which sends the folder and the mounts, and then a byte with two
+descriptors for each cell: its own socket, on which it reports the exit code, and its output.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -24,6 +24,7 @@ OPEN_TREE, MOVE_MOUNT, MOUNT_SETATTR = 428, 429, 442  # the same on every proces
 CLONE_TREE, EMPTY_PATH, RECURSIVE, BOTH_PATHS_EMPTY, READ_ONLY = 0x1, 0x1000, 0x8000, 0x44, 0x1
 NO_SUID_DEV_OR_EXEC, DETACH = 0xE, 0x2
 SET_DUMPABLE, DROP_FROM_BOUNDING_SET, CAPABILITIES_VERSION = 4, 24, 0x20080522
+ANY_CHILD = 0x40000000  # also one that was cloned without SIGCHLD
 SET_INTERFACE_FLAGS, INTERFACE_UP = 0x8914, 0x1
 KERNEL_SETTINGS = (b"/proc/sys", b"/proc/sysrq-trigger", b"/proc/irq", b"/proc/bus")
 
@@ -68,6 +69,7 @@ def isolate(own_network: bool) -> None:
 def be_cell(folder: bytes, own_network: bool, ports: tuple[str, ...]) -> None:
     """As process 1 of its namespace, whose end is the end of all the others."""
     os.setsid()
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     isolate(own_network)
     os.chdir(folder)  # only now, or it would lie beneath the mounts
     descriptors = offer(ports)
@@ -75,13 +77,29 @@ def be_cell(folder: bytes, own_network: bool, ports: tuple[str, ...]) -> None:
     announce(descriptors)
     os.closerange(3, 1 << 16)
     _, program, arguments, environment = receive_program()
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.nice(10)
+    no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     ignored_by_python = (_signal.SIGPIPE, _signal.SIGXFSZ)
-    shell = os.posix_spawn(program, arguments, environment, setsigdef=ignored_by_python)
+    shell = os.posix_spawn(
+        program, arguments, environment, file_actions=no_input, setsigdef=ignored_by_python
+    )
+    os.closerange(1, 3)
     while (ended := os.wait())[0] != shell:
         pass
-    os._exit(exit_code(ended[1]))
+    end_the_others()
+    os.write(0, bytes([exit_code(ended[1])]))
+    os._exit(0)
+
+
+def end_the_others() -> None:
+    """The kernel would too, but then the runtime would have to wait for the namespaces to be torn down."""
+    assert os.getpid() == 1
+    try:
+        os.kill(-1, _signal.SIGKILL)
+        while True:
+            os.waitpid(-1, ANY_CHILD)
+    except (ProcessLookupError, ChildProcessError):
+        return
 
 
 def exit_code(status: int) -> int:
@@ -112,25 +130,22 @@ def prepare(site: str) -> bytes:
         for capability in range(int(last.read()) + 1):  # or root would regain them with each program
             call("prctl", DROP_FROM_BOUNDING_SET, capability, 0, 0, 0)
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # process 1 gets only the signals that it handles
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)  # ended cells need no reaping
     return folder
 
 
 def main(site: str, network: str, *ports: str) -> None:
-    folder, cells = prepare(site), list[int]()
+    folder = prepare(site)
     announce([os.open("/proc/self/mountinfo", os.O_RDONLY)])
     own_pids, channel = os.open("/proc/self/ns/pid", os.O_RDONLY), _socket.socket(fileno=0)
     while (asked := channel.recvmsg(1, _socket.CMSG_SPACE(8)))[0]:
-        if not asked[1]:
-            channel.send(bytes([exit_code(os.waitpid(cells.pop(0), 0)[1])]))
-            continue
         theirs, output = struct.unpack("2i", asked[1][0][2])
         call("unshare", NEW_PIDS)
-        if not (cell := os.fork()):
+        if not os.fork():
             for number, descriptor in enumerate((theirs, output, output)):
                 os.dup2(descriptor, number)
             be_cell(folder, network == "own-network", ports)
         call("setns", own_pids, NEW_PIDS)
-        cells.append(cell)
         os.close(theirs)
         os.close(output)
 

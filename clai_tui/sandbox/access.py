@@ -45,7 +45,11 @@ NO_ACCESS = Rule(Level.NONE)
 
 def nearest(table: Mapping[str, T], path: str) -> str | None:
     """The longest key that is `path` or a folder above it."""
-    return next((above for above in upwards(path) if above in table), None)
+    while path not in table:
+        if path == "/":
+            return None
+        path = path.rpartition("/")[0] or "/"
+    return path
 
 
 def rule_at(rules: Mapping[str, Rule], path: str) -> Rule:

@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import signal
 import socket
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -47,19 +48,22 @@ class Nursery:
     def is_intact(self) -> bool:
         """A mount falls away when its path is replaced, and the new file may get the old one's inode."""
         self._is_spoilt = self._is_spoilt or bool(self._changes.poll(0))
-        return self._next is not None and not self._is_spoilt and self._parent.is_idle
+        return not self._is_spoilt and self._parent.is_idle
 
     async def cell(self) -> Cell:
         """Raises `StartFailed`."""
+        self._parent.is_busy = True
         if self._next is None:
             await self._build()
         cell, self._next = self._next or _ForkedCell(self._parent), None
-        self._parent.is_busy = True
         return cell
 
-    def fork_next(self) -> None:
-        with suppress(OSError):
-            self._next = _ForkedCell(self._parent)
+    def fork_next(self) -> bool:
+        """Make the next command's cell while the model answers. False if there can be none."""
+        if self.is_intact:
+            with suppress(OSError):
+                self._next = _ForkedCell(self._parent)
+        return self._next is not None
 
     async def aclose(self) -> None:
         await self._parent.aclose()
@@ -102,15 +106,6 @@ class _Parent(SpawnedCell):
     def fork(self, channel: int, output: int) -> None:
         socket.send_fds(self._channel, [b"+"], [channel, output])
 
-    async def oldest_ended(self) -> int:
-        with suppress(ConnectionError):
-            self._channel.send(b"?")
-            await anyio.wait_readable(self._channel)
-            if code := self._channel.recv(1):
-                self.is_busy = False
-                return code[0]
-        return await self.ended()
-
 
 class _ForkedCell(Cell):
     def __init__(self, parent: _Parent) -> None:
@@ -119,7 +114,12 @@ class _ForkedCell(Cell):
             parent.fork(channel, output)
 
     async def ended(self) -> int:
-        return await self._parent.oldest_ended()
+        await anyio.wait_readable(self._channel)
+        with suppress(ConnectionError):
+            if code := self._channel.recv(1):
+                self._parent.is_busy = False
+                return code[0]
+        return 128 + signal.SIGKILL
 
     def kill(self) -> None:
         self._parent.kill()

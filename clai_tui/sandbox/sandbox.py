@@ -159,12 +159,10 @@ class Sandbox:
             nursery = await self.spares.take(owner, recipe) or Nursery(
                 self.program, recipe, self.placeholders
             )
-            keep = keep_spare and not layout.placeholders and self.spares.has_room(owner)
             try:
-                cell, then = await nursery.cell(), nursery.fork_next if keep else None
-                return await self._attend(cell, agent, access, command, recipe.ports, git, then)
+                return await self._attend(await nursery.cell(), agent, access, command, recipe.ports, git)
             finally:
-                if keep and nursery.is_intact and self.spares.has_room(owner):
+                if keep_spare and not layout.placeholders and self.spares.has_room(owner) and nursery.fork_next():
                     self.spares.put(owner, nursery)
                 else:
                     await nursery.aclose()
@@ -181,7 +179,6 @@ class Sandbox:
         command: Command,
         ports: tuple[int, ...] = (),
         git: GitWatch | None = None,
-        meanwhile: Callable[[], None] | None = None,
     ) -> Exit:
         watching = ExitStack()
         try:
@@ -197,8 +194,6 @@ class Sandbox:
                     f"localhost:{port} is not forwarded: the sandbox cannot open a port below 1024."
                 )
             await cell.start(self._shell, ["bash", "-c", command.text], environment)
-            if meanwhile:
-                meanwhile()
             return await Supervision(cell, command, git).until_exit(ports[0] if ports else None)
         finally:
             with watching:
