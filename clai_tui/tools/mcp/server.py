@@ -173,8 +173,13 @@ class Server:
         settings, attempt = self._settings(), self._attempt
         if attempt is None or (attempt.settled.is_set() and not attempt.is_open):
             self._attempt = attempt = new = _Attempt(settings)
-            with anyio.CancelScope(shield=True):
+            try:
                 await self._around.spawn(lambda: self._hold(new))
+            except BaseException:  # not shielded: once the runtime is stopping, the wait would never end
+                if self._attempt is new:
+                    self._attempt = None
+                new.settled.set()
+                raise
         if not attempt.settled.is_set():
             await attempt.settled.wait()
         if attempt is not self._attempt:
