@@ -5,11 +5,19 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tests.soak.soak import growth, soaking
+from tests.support import forking
 
 _DISK = "200m"
+_LOADED_ON_USE = [
+    *("tests.soak.rig", "clai_tui.providers.api.anthropic_sdk", "clai_tui.providers.api.adapter"),
+    *("clai_tui.tools.mcp.connection", "clai_tui.sandbox.judge.verdict", "mcp", "jsonschema", "croniter"),
+    *("cron_descriptor", "genai_prices.data"),
+]
+"""Imported once, or most kills would hit a runtime that is still importing."""
 
 
 def main():
@@ -36,6 +44,8 @@ def main():
 
 
 def _soak(root, outside, options):
+    forking._PRELOADED += _LOADED_ON_USE
+    began = time.monotonic()
     with soaking(root, outside, options.seed, own_disk=True) as soak:
         while soak.counts["kill"] < options.kills:
             soak.round(soak.random.choice([*soak.mishaps(), soak.restart]))
@@ -52,7 +62,8 @@ def _soak(root, outside, options):
         found = soak.findings() + growth(footprints[0], footprints[-1])
         for name, times in sorted((soak.counts + soak.home.model.counts).items()):
             print(f"{times:7} {name}")
-    print(*found, f"Seed {options.seed}: {len(found)} findings", sep="\n")
+    seconds = time.monotonic() - began
+    print(*found, f"Seed {options.seed}: {len(found)} findings in {seconds:.0f} s", sep="\n")
     return bool(found)
 
 

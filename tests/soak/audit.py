@@ -12,6 +12,8 @@ from clai_tui.protocol.memory import Recall
 from clai_tui.protocol.messages import Message
 from clai_tui.protocol.runs import Run
 from clai_tui.store.schedules import ScheduleState
+from clai_tui.tools.gate import INTERRUPTED
+from tests.soak.rig import SCHEDULES, WORKSPACES
 
 _TOKEN = re.compile(r"fx\d+x")
 _EXPECTED_FAILURE = re.compile(
@@ -37,6 +39,29 @@ def unfinished(home):
     return _query(home, "SELECT id FROM runs WHERE finished_at IS NULL")
 
 
+def schedules(home):
+    rows = _query(home, "SELECT workspace, name, body FROM schedules")
+    return {
+        (workspace, name): msgspec.json.decode(body, type=ScheduleState) for workspace, name, body in rows
+    }
+
+
+def overdue(soak):
+    states = schedules(soak.home)
+    for key in zip(WORKSPACES, SCHEDULES, strict=True):
+        if key not in states or states[key].handled + 60 <= soak.ended:
+            yield f"the schedule {key} has stopped: {states.get(key)}"
+
+
+def last_runs_of_troubled_chats(home):
+    """Of the chats that a person can write to, those in which a run or a call went wrong."""
+    runs = [run for run in _records(home, "runs", Run) if run.started_at and not run.parent]
+    messages = _records(home, "messages", Message)
+    troubled = {run.chat for run in runs if not run.succeeded}
+    troubled |= {message.chat for message in messages if any(each.is_error for each in message.results)}
+    return list({run.chat: run.id for run in runs if run.chat in troubled}.values())
+
+
 def forgotten_facts(home):
     """The index must have caught up with every note, whatever it missed."""
     for folder in home.paths.workspaces.iterdir():
@@ -56,11 +81,15 @@ def findings(soak):
     runs = {run.id: run for run in _records(home, "runs", Run)}
     messages = _records(home, "messages", Message)
     soak.counts.update(f"runs {run.status}" for run in runs.values())
+    failed = (run for run in runs.values() if run.status == "failed")
+    soak.counts.update(f"runs failed: {run.error_kind or run.error[:40]}" for run in failed)
     soak.counts.update("summaries" for message in messages if message.summary)
     return [
+        *soak.own_errors,
         *home.model.invalid,
         *_store(home),
         *_prompts(soak, runs, messages),
+        *overdue(soak),
         *_slots(soak, runs),
         *_effects(soak, messages),
         *_files(soak, runs, messages),
@@ -76,7 +105,7 @@ def _store(home):
 
 
 def _prompts(soak, runs, messages):
-    told = Counter(message.text for message in messages if message.role == "user")
+    told = Counter(m.text.removeprefix("From the operator: ") for m in messages if m.role == "user")
     for id, text in soak.accepted.items():
         if not (run := runs.get(id)) or not run.finished:
             yield f"the accepted run {id} is lost or unfinished"
@@ -91,12 +120,12 @@ def _prompts(soak, runs, messages):
 
 def _slots(soak, runs):
     """Every schedule is due each minute."""
-    for workspace, name, body in _query(soak.home, "SELECT workspace, name, body FROM schedules"):
-        handled = msgspec.json.decode(body, type=ScheduleState).handled
+    for (workspace, name), state in schedules(soak.home).items():
+        handled = int(state.handled)
         records = [run for run in runs.values() if (run.workspace, run.schedule) == (workspace, name)]
         slots = sorted(int(run.slot.timestamp()) + 60 * n for run in records for n in range(run.count))
         soak.counts["slots"] += len(slots)
-        if not slots or slots != list(range(slots[0], int(handled) + 1, 60)):
+        if not slots or slots[0] > soak.began + 60 or slots != list(range(slots[0], handled + 1, 60)):
             yield f"{workspace}/{name} has {len(slots)} slots up to {handled}, with {_repeated(slots)} twice"
 
 
@@ -114,7 +143,9 @@ def _effects(soak, messages):
     yield from (f"the call {call} has two results" for call in _repeated(r.call for r in results))
     for result in results:
         soak.counts[f"{calls[result.call].name} {'failed' if result.is_error else 'ok'}"] += 1
-        done = calls[result.call].name in ("bash", "remember") and not (result.is_error or result.exit_code)
+        soak.counts["calls interrupted"] += INTERRUPTED in result.text
+        acts = calls[result.call].name in ("bash", "remember", "mock__sh")
+        done = acts and not (result.is_error or result.exit_code)
         if done and result.call in tokens and home.own_disk and tokens[result.call] not in happened:
             yield f"{tokens[result.call]} was reported done, and did not happen: {result.text[:200]}"
     requests = _records(home, "requests", Request)

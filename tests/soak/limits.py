@@ -1,56 +1,41 @@
-"""Limits that the docs state, at the limit and just past it, through a real runtime. Run by `make soak`."""
+"""Stated limits of requests, settings and models, at the limit and just past it. Run by `make soak`."""
 
 import json
 import re
 import time
 from contextlib import ExitStack, closing
-from pathlib import Path
+from functools import partial
 
-import psutil
+import anyio
 import pytest
 
+from clai_tui.config.models.hosts import HostSettings
 from clai_tui.config.watched_file import SAVE_SECONDS
-from clai_tui.demo.scripted_model import Say
-from clai_tui.protocol import changes, commands, mcp_setup, memory, moving, pipelines, skills, webhooks
+from clai_tui.demo.scripted_model import Raw, Say
+from clai_tui.protocol import (
+    bridge,
+    commands,
+    mcp_setup,
+    memory,
+    pipelines,
+    webhooks,
+)
 from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.events import Alerted
 from clai_tui.protocol.messages import Image
+from clai_tui.runtime.alerts.wording import batch
+from clai_tui.runtime.hosts.link import Link
+from clai_tui.store.outbox import Letter
+from tests.soak.bounds import MB, bounded, holds
+from tests.support import streams
 from tests.support.api import Api, listening
-from tests.support.home import results, until
-from tests.support.mcp_server import PNG, table
-from tests.support.model import bash, call
+from tests.support.clock import FakeClock, serving
+from tests.support.home import until
+from tests.support.mcp_server import PNG
+from tests.support.model import call
+from tests.support.web import Site
 
-MB = 1 << 20
-MOST_MEGABYTES = 600
-MOST_CPU_SECONDS = 20
-
-
-@pytest.fixture(autouse=True)
-def bounded(home):
-    home.workspace()
-    yield
-    if pid := home.pid:
-        peak = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) >> 10
-        seconds = sum(psutil.Process(pid).cpu_times()[:2])
-        print(f"peak {peak} MB, {seconds:.1f} s of CPU")
-        assert peak < MOST_MEGABYTES and seconds < MOST_CPU_SECONDS
-        assert "Traceback" not in home.paths.log.read_text()
-
-
-def holds(limit, attempt, complaint):
-    """`attempt` returns or raises what is wrong with an input of that size, if anything."""
-
-    def outcome(size):
-        try:
-            return str(attempt(size) or "")[:2000]
-        except ClaiError as error:
-            return str(error)
-
-    assert outcome(limit) == ""
-    assert complaint in outcome(limit + 1)
-
-
-def failure(result):
-    return result.is_error and result.text
+__all__ = ["bounded"]
 
 
 @pytest.mark.parametrize("unit", ["a", "word ", "\n{", "界"])
@@ -134,52 +119,6 @@ def test_pasted_servers(home):
     holds(4 * MB, lambda n: attempt(1, n), "4 MB")
 
 
-def test_command(agent):
-    holds(128 * 1024 - 1, lambda n: failure(agent.call("bash", command=": ".ljust(n, "a"))), "128 KB")
-
-
-def test_image_read_and_file_edited(agent):
-    def read(size):
-        (agent.folder / "a.png").write_bytes(PNG.ljust(size))
-        return failure(agent.call("read_file", path="a.png"))
-
-    def edit(size):
-        (agent.folder / "a.txt").write_text("old".ljust(size, "\n"))
-        return failure(agent.call("edit_file", path="a.txt", old="old", new="new"))
-
-    holds(10 * MB, read, "10 MB")
-    holds(20 * MB, edit, "20 MB")
-
-
-def test_output_of_a_command(home, model):
-    model.on(
-        "go", bash("head -c 60000000 /dev/zero | tr '\\0' a"), bash("cat /tmp/clai-output/* | wc -c"), "ok"
-    )
-    shown, saved = results(home.start().run())
-    assert len(shown) < 21_000 and 50_000_000 <= int(saved.split()[0]) <= 51 * MB
-
-
-def test_skill(home):
-    def attempt(size, front=0):
-        block = "name: big\ndescription: Big.\n#".ljust(front - 1) + "\n"
-        (folder / "SKILL.md").write_text(f"---\n{block}---\n".ljust(size, "a"))
-        home.kill()
-        return home.start().call(skills.ShowSkill("big")).problem
-
-    (folder := home.paths.config / "skills" / "big").mkdir(parents=True)
-    holds(256_000, attempt, "256")
-    holds(32_000, lambda n: attempt(40_000, n), "32,000")
-
-
-def test_instructions(home):
-    def attempt(size):
-        (home.workspace() / "AGENTS.md").write_text("a" * size)
-        return home.call(skills.ShowInstructions("work")).problem
-
-    home.start()
-    holds(100_000, attempt, "100")
-
-
 def test_interval(home):
     home.start()
     holds(3660, lambda days: not home.call(commands.PreviewSchedule(f"{days}d")), "3660")
@@ -223,75 +162,96 @@ def test_webhook(home):
     def deliver(size=2):
         return _status(api, hook.url.removeprefix(api.url), size, Authorization=f"Bearer {hook.secret}")
 
-    holds(5 * MB, deliver, "413")
+    holds(25 * MB, deliver, "413")
     assert not any(deliver() for _ in range(118))
     assert "429" in (deliver() or deliver())
 
 
-def test_background_tasks(home, model):
-    def attempt(tasks):
-        start = ("delegate", {"agent": "worker", "task": "wait", "background": True})
-        model.on("go", Say(calls=[start] * tasks), "done")
-        run = home.run(new_chat=True)
-        home.call(commands.CancelRun(run.id))
-        return [failure(r) for message in run.messages for r in message.results if r.is_error]
-
-    model.on("wait", model.hang())
-    home.configure(provider="max_concurrent = 200")
-    home.library_agent("worker")
-    home.workspace(toml="[team.worker]")
-    home.start()
-    holds(100, attempt, "100")
+def test_shortest_interval(home):
+    home.start().call(commands.PreviewSchedule("60s"))
+    with pytest.raises(ClaiError, match="between 1m"):
+        home.call(commands.PreviewSchedule("59s"))
 
 
-def test_message_of_an_mcp_server(home, model):
+def test_event_of_a_stream(home, model):
     def attempt(size):
-        model.on("go", call("mock__big", size=size), "done")
-        return [failure(r) for m in home.run(new_chat=True).messages for r in m.results if r.is_error]
+        model.on("go", Raw([streams.event(streams.delta("stop", content="ok"))[:-2].ljust(size) + b"\n\n"]))
+        return home.run(new_chat=True).error
 
-    home.configure(tables=table())
-    home.workspace(toml='mcp = ["mock"]')
     home.start()
-    assert not attempt(64 * MB - 200)
-    assert "64 MB" in attempt(65 * MB)[0]
+    assert not attempt(64 * MB - 2)
+    assert "64 MB" in attempt(65 * MB)
 
 
-def test_file_that_can_be_undone(agent):
+def test_summary_for_a_schedules_next_run(home, model):
     def attempt(size):
-        (agent.folder / f"{size}.bin").write_bytes(bytes(size))
-        agent.sh(f"rm {size}.bin")
-        undone = agent.home.call(changes.UndoRun(agent.run.id))
-        return not (agent.folder / f"{size}.bin").exists() and undone
+        model.reply("a" * size, "ok")
+        for _ in range(2):
+            home.wait(home.call(commands.FireSchedule("work", "job")))
+        return "a" * size not in model.prompts[-1].texts("user")[0] and "cut"
 
-    holds(10_000_000, attempt, "10 MB")
-
-
-def test_depth_of_an_exported_workspace(home):
-    def attempt(depth):
-        home.workspace().joinpath(*"d" * depth).mkdir(parents=True)
-        home.call(moving.ExportWorkspace("work", archive := str(home.root / f"{depth}.tgz")))
-        home.call(moving.ImportWorkspace(archive, f"copy{depth}"))
-
+    home.workspace(toml='[memory]\ninject = false\n[schedules.job]\nevery = "1d"\nprompt = "p"')
     home.start()
-    holds(200, attempt, "200")
+    holds(2000, attempt, "cut")
 
 
-def test_note(home):
+def test_prompt_as_an_argument(home):
+    command = '[providers.wc]\nkind = "command"\ncommand = "sh"\nargs = ["-c", "echo ok", "sh", "{prompt}"]'
+    home.configure(tables=command)
+    home.start()
+    assert home.run("a" * 127 * 1024, model="wc:default", new_chat=True).output == "ok"
+    assert "128 kB" in home.run("a" * 128 * 1024, model="wc:default", new_chat=True).error
+
+
+def test_what_a_host_sends(home):
+    async def hear(noise=0, answer=0):
+        greeting = b"x" * noise + b"\n" + bridge.GREETING + b"%d 1\n" % bridge.DIALECT
+        (sent := home.root / "sent").write_bytes(greeting + bridge.frame(bridge.Head(1), bytes(answer)))
+        async with await anyio.open_process(["cat", sent]) as process:
+            link = Link("far", HostSettings(ssh="far"), process)
+            try:
+                await link.greet()
+                with link.ask(commands.Hello(), None) as channel:
+                    await link.read()
+                    assert len((await channel.receive())[1]) == answer
+            finally:
+                link.release()
+
+    holds(96 * MB, lambda n: anyio.run(hear, 0, n), "too large")
+    anyio.run(hear, MB - 100)
+    with pytest.raises(ClaiError, match="login script"):
+        anyio.run(hear, MB + 200_000)
+
+
+@pytest.mark.anyio
+async def test_events_that_are_kept(home):
+    async with serving(home, FakeClock()) as clai:
+        with clai.runtime.journal.transaction():
+            while clai.store.events.last_seq() < 10_100:
+                clai.runtime.journal.emit(partial(_alert, clai.clock.now()))
+        assert clai.store.events.can_resume(100) and not clai.store.events.can_resume(99)
+
+
+def _alert(at, seq):
+    return Alerted(seq=seq, workspace="work", title="", text="", at=at)
+
+
+def test_text_of_an_alert(home, model):
     def attempt(size):
-        (note := home.workspace() / "memory" / "big.md").parent.mkdir(exist_ok=True)
-        note.write_text(("zebra " * size)[:size])
-        home.call(memory.SyncMemory("work"))
-        return not home.call(memory.Recall("zebra", "work")) and "passed over"
+        model.reply(call("report", status="alert", summary="a" * size), "done")
+        home.run(new_chat=True)
+        until(lambda: site.seen)
+        return re.findall(rb"\d+ more characters", site.seen.pop().body)
 
-    home.start()
-    holds(2_000_000, attempt, "passed over")
+    with Site() as site:
+        home.configure(tables=f'[notify]\nurls = ["json://127.0.0.1:{site.port}"]')
+        home.start()
+        holds(1000, attempt, "1 more")
 
 
-def test_nested_commands(agent):
-    def attempt(depth):
-        run = agent.begin("bash", command="echo " + "$(echo " * depth + ")" * depth)
-        until(lambda: agent.home.show(run).status not in ("queued", "running"))
-        return agent.home.call(commands.ListRequests())
+def test_alerts_in_one_message():
+    def attempt(size):
+        first, second = Letter(1, 0, "a", "a"), Letter(2, 0, "b", "b" * (size - len("a\n\n--\nb\n")))
+        return batch([first, second], 0).n != 2 and "apart"
 
-    agent.settings('shell = "ask"')
-    holds(32, attempt, "judged")
+    holds(4000, attempt, "apart")

@@ -2,7 +2,8 @@
 
 import os
 import resource
-from contextlib import contextmanager, suppress
+import sqlite3
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 
@@ -12,7 +13,7 @@ from clai_tui.runtime.clock import Clock
 from tests.soak.cast import STALL_SECONDS
 from tests.support import mcp_server
 from tests.support.forking import fork_runtime
-from tests.support.home import Home, until
+from tests.support.home import PATIENCE, Home, until
 from tests.support.streams import KINDS
 
 WORKSPACES = ("north", "south", "west")
@@ -90,6 +91,11 @@ class Rig(Home):
     @property
     def process(self):
         return psutil.Process(self._runtime.pid)
+
+    def empty_wal(self):
+        """Or commits would go on fitting into it on a full disk."""
+        with closing(sqlite3.connect(self.paths.database, timeout=PATIENCE)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def full_disk(self):

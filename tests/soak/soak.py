@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import psutil
 
+from clai_tui.client.connection import Disconnected
 from clai_tui.protocol import changes, chats, commands, pipelines, tasks
 from clai_tui.protocol.errors import ClaiError
 from tests.soak import audit
 from tests.soak.cast import PLAYS, Cast
 from tests.soak.rig import MODELS, WORKSPACES, Rig
-from tests.support.home import until
+from tests.support.home import PATIENCE, until
 
 _MOST_GOING = 14
 
@@ -33,6 +34,8 @@ def soaking(root, outside, seed, own_disk=False):
         soak = Soak(Rig(root, cast, effects, own_disk), seed)
         try:
             soak.home.start()
+            until(lambda: len(audit.schedules(soak.home)) == len(WORKSPACES), "the schedules")
+            soak.began = soak.home.clock.now().timestamp()
             yield soak
         finally:
             soak.stalled.close()
@@ -48,6 +51,9 @@ class Soak:
         """Each run that the runtime acknowledged, with its prompt if it has one."""
         self.decisions = {}
         self.undone = []
+        self.own_errors = []
+        self.began = self.ended = None
+        """Every slot between the two must have a record."""
         self.may_kill = True
         self.stalled = ExitStack()
         self._left_behind = []
@@ -71,12 +77,16 @@ class Soak:
         time.sleep(self.random.uniform(0, 0.25))
 
     def ask(self, command):
-        """A refusal is an answer. An error in clai itself is logged, and the audit finds it there."""
-        with suppress(ClaiError):
+        """A refusal is an answer. An error in clai itself is kept, since a full disk may take no log."""
+        try:
             reply = self.home.call(command)
-            self.counts[type(command).__name__] += 1
-            return reply
-        return None
+        except ClaiError as error:
+            self.counts[f"{type(command).__name__} refused"] += 1
+            if isinstance(error, Disconnected) or "The details are in" in str(error):
+                self.own_errors.append(f"{command} was answered with: {error}")
+            return None
+        self.counts[type(command).__name__] += 1
+        return reply
 
     def recent(self):
         return self.home.call(commands.ListRuns(limit=40))
@@ -110,7 +120,9 @@ class Soak:
     def steer(self):
         if helpers := self.home.call(commands.ListRuns(tasks=True, limit=3)):
             task = self.random.choice(helpers)
-            self._start((tasks.ReopenTask if task.finished else tasks.MessageTask)(task.id, "And this."))
+            self.counts["messages to tasks"] += 1
+            text = f"And this: note{self.counts['messages to tasks']}."
+            self._start((tasks.ReopenTask if task.finished else tasks.MessageTask)(task.id, text), text)
 
     def decide(self):
         for request in self.home.call(commands.ListRequests()):
@@ -120,11 +132,11 @@ class Soak:
 
     def kill(self):
         """After a few more replies, or most runs would only ever see a runtime start."""
-        model, deadline = self.home.model, time.monotonic() + 3
-        enough = model.requests + self.random.randrange(12)
-        while model.requests < enough and time.monotonic() < deadline:
+        model, deadline = self.home.model, time.monotonic() + 10
+        enough = model.requests + self.random.randrange(20)
+        while model.requests < enough and time.monotonic() < deadline and audit.unfinished(self.home):
             self.decide()
-            time.sleep(0.03)
+            time.sleep(0.05)
         self._left_behind += self.home.process.children(recursive=True)
         self.home.kill()
         self.home.start()
@@ -132,12 +144,13 @@ class Soak:
     def restart(self):
         """An orderly stop, after which the disk fills up."""
         self.home.call(commands.Stop(now=self.random.random() < 0.5))
-        assert self.home.exit_code() == 0
+        assert self.home.exit_code() == 0, "the runtime did not stop"
         with self.home.full_disk():
             self.home.start()
             self.work()
 
     def fill_disk(self):
+        self.home.empty_wal()
         with self.home.full_disk():
             self.work()
             if self.home.own_disk and self.may_kill and self.random.random() < 0.5:
@@ -165,6 +178,7 @@ class Soak:
             with suppress(psutil.Error):
                 if child.name().startswith("python") and "mcp_server.py" in " ".join(child.cmdline()):
                     child.kill()
+                    self.counts["MCP servers killed"] += 1
 
     def bad_clients(self):
         """Some never read, some stop halfway through a request, and the earlier ones vanish."""
@@ -195,7 +209,24 @@ class Soak:
             len(runtime.children(recursive=True)), runtime.num_fds(), runtime.memory_info().rss >> 20
         )
 
+    def ask_every_chat_in_every_format(self):
+        """Or what a fault did to a chat's last turn would never be sent to anyone."""
+        self.home.model.failing = 0
+        for run in audit.last_runs_of_troubled_chats(self.home):
+            for model in MODELS:
+                asked = self.home.call(commands.StartRun("Anything else?", model=model, reply_to=run))
+                if not (ended := self.home.call(commands.WaitRun(asked.id, PATIENCE))).succeeded:
+                    self.own_errors.append(f"the chat of run {run} cannot go on with {model}: {ended.error}")
+            self.counts["chats asked in every format"] += 1
+
     def findings(self):
+        self.settle()
+        self.ask_every_chat_in_every_format()
+        self.ended = self.home.clock.now().timestamp()
+        self.home.call(commands.PauseSchedules(False))  # also those that failures have paused
+        with suppress(AssertionError):  # the audit names them
+            until(lambda: not any(audit.overdue(self)))
+        self.home.call(commands.PauseSchedules(True))
         self.settle()
         forgotten = list(audit.forgotten_facts(self.home))
         self._left_behind += self.home.process.children(recursive=True)
