@@ -2,6 +2,7 @@
 
 import base64
 import json
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +11,9 @@ import pytest
 
 from clai_tui.demo.scripted_model import Raw
 from clai_tui.providers.base import ProviderError
-from tests.support.model import http_error
+from tests.support.model import Model, http_error
 from tests.support.streams import KINDS, ok, text_of
+from tests.support.web import certificate_for
 
 pytestmark = pytest.mark.anyio
 ELSEWHERE = "http://model.invalid/v1"
@@ -23,24 +25,39 @@ from tests.support.streams import Asker
 
 async def main():
     ask = Asker(pool := Providers({}), sys.argv[1])
-    await ask(kind=sys.argv[2])
     try:
+        await ask(kind=sys.argv[2])
         await ask(kind=sys.argv[2])
     except ProviderError as error:
         print(json.dumps([error.kind, *sys.modules]))
     await pool.aclose()
 
-anyio.run(main)
+anyio.run(main, backend_options={"use_uvloop": True})
 """
+
+
+def ask_twice(url, kind, **env):
+    command = [sys.executable, "-c", ASKS_TWICE, url, kind]
+    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2], env=env))
 
 
 @pytest.mark.parametrize("kind", ["openai", "anthropic"])
 def test_a_reply_and_an_error_load_only_the_core_of_one_sdk(model, kind):
     model.reply(ok(kind), http_error(429))
-    command = [sys.executable, "-c", ASKS_TWICE, model.url, kind]
-    error, *loaded = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2], env={}))
+    error, *loaded = ask_twice(model.url, kind)
     assert error == "rate_limit" and {"openai", "anthropic"} & set(loaded) == {kind}
     assert not {f"{kind}.resources", f"{kind}.lib.bedrock", f"{kind}.types.batch"} & set(loaded)
+
+
+def test_a_certificate_is_checked_against_those_that_the_machine_trusts(tmp_path):
+    context, model = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), Model()
+    context.load_cert_chain(certificate := certificate_for("localhost", tmp_path))
+    model.socket = context.wrap_socket(model.socket, server_side=True)
+    model.reply(ok("openai"), http_error(429))
+    url = f"https://localhost:{model.server_port}/v1"
+    with model:
+        assert ask_twice(url, "openai")[0] == "network" and not model.prompts
+        assert ask_twice(url, "openai", SSL_CERT_FILE=str(certificate))[0] == "rate_limit"
 
 
 def test_a_name_that_an_sdk_defines_in_its_package_is_still_found():

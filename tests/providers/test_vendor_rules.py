@@ -6,7 +6,7 @@ import msgspec
 
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.config.presets import provider_table
-from clai_tui.protocol.messages import ToolCall, ToolResult
+from clai_tui.protocol.messages import Text, ToolCall, ToolResult
 from clai_tui.providers.api.chat_request import ChatFormat
 from clai_tui.providers.api.history import History, Omissions
 from clai_tui.providers.api.request import Draft, Quirks
@@ -40,6 +40,13 @@ def test_gemini_gets_a_placeholder_signature_for_a_foreign_call():
 def test_deepseek_gets_its_thinking_switch_and_empty_reasoning_for_a_foreign_call():
     body = body_for("deepseek", thinking="adaptive")
     assert (body["thinking"], body["messages"][1]["reasoning_content"]) == ({"type": "enabled"}, "")
+
+
+def test_deepseek_has_no_effort_of_none_and_wants_reasoning_in_every_reply():
+    body = body_for("deepseek", effort="none")
+    assert body["thinking"] == {"type": "disabled"} and "reasoning_effort" not in body
+    api = ChatFormat(Endpoint.of("p", ProviderSettings(**provider_table("deepseek"))))
+    assert msgspec.json.decode(api.encode("assistant", [Text("Noted.")]).items)["reasoning_content"] == ""
 
 
 def test_openrouter_is_asked_to_cache_for_claude():

@@ -58,11 +58,12 @@ class ChatFormat:
 
     def _ask_for_thinking(self, draft: Draft) -> None:
         request = draft.request
-        effort = request.effort
-        if request.thinking and self._preset in ("deepseek", "zai"):
-            if draft.offers(f'thinking = "{request.thinking}"', "thinking", asked_for=True):
-                draft.body["thinking"] = {"type": "disabled" if request.thinking == "off" else "enabled"}
-        elif request.thinking == "off":
+        effort, thinking = request.effort, "off" if request.effort == "none" else request.thinking
+        if thinking and self._preset in ("deepseek", "zai"):
+            if draft.offers(f'thinking = "{thinking}"', "thinking", asked_for=True):
+                draft.body["thinking"] = {"type": "disabled" if thinking == "off" else "enabled"}
+            effort = None if thinking == "off" else effort
+        elif thinking == "off":
             effort = "none"
         if effort and draft.offers(f'effort = "{effort}"', "effort|reasoning|think", asked_for=True):
             if self._preset == "openrouter":
@@ -96,8 +97,8 @@ class ChatFormat:
             message["tool_calls"] = calls
             if self._preset == "gemini" and "extra_content" not in calls[0]:
                 calls[0] |= _NO_SIGNATURE
-            if self._preset == "deepseek":  # required, even where another model made the call
-                message["reasoning_content"] = ""
+        if self._preset == "deepseek":  # required beside tools, even where another model wrote the message
+            message["reasoning_content"] = ""
         for part in parts:
             if isinstance(part, Thinking) and part.extra:
                 message |= part.extra.get("message", {})
