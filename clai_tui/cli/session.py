@@ -79,8 +79,6 @@ class AgentLabels:
         return {card.name for card in self._client.call(ListWorkspaces()) if card.unsandboxed}
 
     def unsandboxed(self, workspace: str) -> list[str]:
-        if host_of(workspace) and workspace not in self._marked_cards:  # a silent host must delay no list
-            return []
         if workspace not in self._unsandboxed:
             try:
                 team = self._client.call(ListAgents(workspace))
@@ -90,4 +88,8 @@ class AgentLabels:
         return self._unsandboxed[workspace]
 
     def __call__(self, workspace: str, agent: str | None = MAIN_AGENT) -> str:
-        return f"{agent} {UNSANDBOXED}" if agent in self.unsandboxed(workspace) else agent or ""
+        if agent and host_of(
+            workspace
+        ):  # by its card alone: a host that does not answer must hold up no list
+            return f"{agent} (maybe unsandboxed)" if workspace in self._marked_cards else agent
+        return f"{agent} {UNSANDBOXED}" if agent and agent in self.unsandboxed(workspace) else agent or ""

@@ -11,7 +11,7 @@ _ALWAYS = (
 )
 _UNATTENDED = (
     *("BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=3"),
-    "LogLevel=ERROR",  # its words tell why it failed
+    "LogLevel=INFO",  # its words tell why it failed
 )
 # A command's PATH often lacks what a login adds. One line, so that any login shell passes it on.
 _FIND_AND_RUN = (

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from clai_tui.protocol import changes, chats, commands, events, fleet, inbox, memory, messages, moving, runs
 from clai_tui.protocol.errors import UsageError
@@ -46,6 +46,7 @@ _TASK_RESULT = "task:"
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _LONGEST_ON_A_CARD = 1000
 _LONGEST_NAME = 300
+_LARGEST_NUMBER = 2**63
 
 
 def names_in(command: commands.Call) -> list[str]:
@@ -87,6 +88,9 @@ def qualified(said: T, host: str) -> T:
             if value.name == f"{host}/{value.title}":  # it has no title of its own
                 texts["title"] = texts["name"]
             value = replace(value, **texts, stale_since=None)
+        if isinstance(value, runs.Usage | fleet.Status):  # added to ours, which it must not hide
+            numbers = {key: n for key, n in asdict(value).items() if isinstance(n, int | float) and n < 0}
+            return replace(value, **dict.fromkeys(numbers, 0))
         if key := _PATHS.get(type(value)):
             return replace(value, **{key: path_on(host, getattr(value, key))})
         if isinstance(value, inbox.Request) and value.kind == "login":  # or it would begin one here
@@ -143,6 +147,8 @@ def _mapped(
             return type(value)(_mapped(item, rename, finish, naming) for item in value)
         case dict() if naming:
             return {rename(key): item for key, item in value.items()}
+        case int() | float() if finish and abs(value) > _LARGEST_NUMBER:  # sums and sizes would overflow
+            return type(value)(_LARGEST_NUMBER if value > 0 else -_LARGEST_NUMBER)
         case datetime() if finish:  # one that could not be compared with ours, or shown in our zone
             return min(max(value.replace(tzinfo=value.tzinfo or UTC), _EARLIEST), _LATEST)
     return value
