@@ -29,19 +29,12 @@ from clai_tui.runtime.moving.files import Tally
 from clai_tui.runtime.moving.unpacking import Archive
 from clai_tui.sandbox.judge.verdict import judge
 from clai_tui.sandbox.network import proxy_messages
+from tests.fuzz import piped, written
+from tests.fuzz.registry import TARGETS, target
 from tests.soak.wire import reply_events
 from tests.support import streams
 
-TARGETS = {}
-"""By name: the function, and the valid inputs that a fuzzer starts from."""
-
-
-def target(*samples):
-    def register(function):
-        TARGETS[function.__name__] = function, [s.encode() if isinstance(s, str) else s for s in samples]
-        return function
-
-    return register
+__all__ = ["TARGETS", "piped", "written"]
 
 
 def _reply(kind):
@@ -59,6 +52,7 @@ def _stream(decoder_type, data):
         decoder.complete = False
     msgspec.json.encode([heard.texts, heard.thoughts])
     assert all(isinstance(spent.model, str | None) for spent in decoder.spent())
+    assert all(0 <= spent.usage.tokens < 2**56 for spent in decoder.spent()), "a count cannot be billed"
     if decoder.complete:
         parts = adapter._final_parts(decoder)
         stored = msgspec.json.encode([streams.message("assistant", *parts), decoder.refusal, decoder.notices])

@@ -77,6 +77,13 @@ def test_a_stream_with_a_value_of_the_wrong_kind_is_read_or_refused(name, kind):
         assert failures(name, sent) == {}
 
 
+@pytest.mark.parametrize("name", ["claude_lines", "codex_lines", "acp_lines"])
+def test_a_clis_line_with_a_value_of_the_wrong_kind_is_read_or_refused(name):
+    lines = [json.loads(line) for line in TARGETS[name][1][0].splitlines()]
+    varied = (odd for odd in variations(lines) if isinstance(odd, list))
+    assert failures(name, ("\n".join(map(json.dumps, odd)).encode() for odd in varied)) == {}
+
+
 def test_a_pasted_server_with_a_value_of_the_wrong_kind_is_read_or_refused():
     pasted = ({"mcpServers": {"a": odd}} for server in SERVERS for odd in variations(server))
     assert failures("mcp_import", (json.dumps(text).encode() for text in pasted)) == {}
