@@ -162,7 +162,12 @@ class Sandbox:
             try:
                 return await self._attend(await nursery.cell(), agent, access, command, recipe.ports, git)
             finally:
-                if keep_spare and not layout.placeholders and self.spares.has_room(owner) and nursery.fork_next():
+                if (
+                    keep_spare
+                    and not layout.placeholders
+                    and self.spares.has_room(owner)
+                    and nursery.fork_next()
+                ):
                     self.spares.put(owner, nursery)
                 else:
                     await nursery.aclose()

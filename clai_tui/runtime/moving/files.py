@@ -11,13 +11,12 @@ from typing import IO, NamedTuple
 
 from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.protocol.errors import ClaiError, UsageError
-from clai_tui.sandbox.pathwalk import open_exactly
+from clai_tui.sandbox.pathwalk import open_exactly, open_in
 
 CHUNK = 1 << 20
 DEEPEST = 200
 _KEPT_FREE = 128 << 20
 _MOST_NOTICES = 100
-_NO_FOLLOW = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 @dataclass
@@ -74,9 +73,9 @@ def _entries(folder: int, name: str, path: str, tally: Tally) -> Iterator[Entry]
         yield entry._replace(target=os.readlink(name, dir_fd=folder))
     elif stat.S_ISDIR(status.st_mode):
         yield entry
-        yield from _walk(os.open(name, _NO_FOLLOW | os.O_DIRECTORY, dir_fd=folder), f"{path}/", tally)
+        yield from _walk(open_in(folder, name, os.O_RDONLY | os.O_DIRECTORY), f"{path}/", tally)
     elif stat.S_ISREG(status.st_mode):
-        with open(os.open(name, _NO_FOLLOW, dir_fd=folder), "rb") as content:
+        with open(open_in(folder, name), "rb") as content:
             yield entry._replace(size=os.fstat(content.fileno()).st_size, content=content)
     else:
         tally.notice(f"Left out {path}: it is a pipe, a socket or a device.")

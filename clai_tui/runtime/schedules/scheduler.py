@@ -10,6 +10,7 @@ import anyio
 from clai_tui.agent.ending import Ending
 from clai_tui.config.errors import closest
 from clai_tui.config.live import LiveConfig, Workspace
+from clai_tui.config.models.home import HomeSettings
 from clai_tui.protocol.commands import Change, PauseSchedules, PreviewSchedule, SettingsFile
 from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.events import DurableEvent, RunChanged
@@ -82,6 +83,8 @@ class Scheduler:
                 self._tick()
 
     def infos(self, workspace: str | None) -> list[ScheduleInfo]:
+        if workspace is None:
+            self._config.home()  # notices an edit
         known, now = self._config.known, self._now()
         infos = []
         for name in sorted(known) if workspace is None else [workspace]:
@@ -143,9 +146,11 @@ class Scheduler:
         return self._clock.now().timestamp()
 
     def _schedules(self, workspace: Workspace | None) -> list[Schedule]:
+        """Under config.toml as last read, since this is asked for every workspace."""
         if workspace is None or not workspace.settings.schedules:
             return []
-        home, problem = self._config.home(), self._config.home_problem()
+        home = self._config.last_good_home or HomeSettings(enabled=False)
+        problem = next(map(str, self._config.home_errors), None)
         return [Schedule(workspace, name, home, problem) for name in workspace.settings.schedules]
 
     def _find(self, workspace: str, name: str) -> Schedule:
