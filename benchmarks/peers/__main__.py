@@ -8,6 +8,7 @@ import platform
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,21 +17,25 @@ import click
 from benchmarks.peers import report
 from benchmarks.peers.arena import PATH, isolated
 from benchmarks.peers.contestants import CHECKOUT, CONTESTANTS, version
-from benchmarks.peers.floors import FLOOR, FLOORS, PYTHON
-from benchmarks.peers.scenarios import SCENARIOS, SHORT
+from benchmarks.peers.floors import FLOOR, PYTHON
+from benchmarks.peers.scenarios import HEATS, SCENARIOS, SHORT
 
 EVERYONE = [*CONTESTANTS, FLOOR]
 
 
-def heat(name, scenario, plan):
+def heat(name, scenarios, plan):
+    """Yields each sample as it is taken."""
     with TemporaryDirectory(prefix="clai-peers", ignore_cleanup_errors=True) as home:
-        command = [sys.executable, "-m", "benchmarks.peers.heat", home, name, scenario, json.dumps(plan)]
+        command = [sys.executable, "-m", "benchmarks.peers.heat", home, name, json.dumps(plan), *scenarios]
         env = {"PATH": PATH, "LANG": "C.UTF-8"}
-        done = subprocess.run(isolated(command), env=env, cwd=CHECKOUT, stdout=subprocess.PIPE, text=True)
-    samples = [json.loads(line) for line in done.stdout.splitlines()]
-    if done.returncode:
-        samples.append({"way": "harness", "error": f"it ended with code {done.returncode}"})
-    return [{"contestant": name, "scenario": scenario, **sample} for sample in samples]
+        with subprocess.Popen(isolated(command), env=env, cwd=CHECKOUT, stdout=subprocess.PIPE) as process:
+            try:
+                yield from map(json.loads, process.stdout)
+                code = process.wait()
+            finally:
+                process.kill()
+    if code:
+        yield {"scenario": " ".join(scenarios), "way": "harness", "error": f"exit code {code}"}
 
 
 def machine():
@@ -41,16 +46,17 @@ def machine():
 def measure(names, plan, file):
     versions = {peer: version(peer) for peer in report.PEER_TITLES}
     results = {"machine": machine(), "versions": versions, "plan": plan, "samples": []}
-    for scenario in [name for name in SCENARIOS if name in names] or SCENARIOS:
-        for name in [name for name in EVERYONE if name in names] or EVERYONE:
-            if name == FLOOR and scenario not in FLOORS:
-                continue
-            started, samples = time.monotonic(), heat(name, scenario, plan)
-            click.echo(f"{scenario}, {name}: {time.monotonic() - started:.0f} s", err=True)
-            for sample in samples:
-                if "error" in sample:
-                    click.echo(f"  {sample['way']} failed: {sample['error']}", err=True)
-            results["samples"] += samples
+    contestants = [name for name in EVERYONE if name in names] or EVERYONE
+    chosen = SCENARIOS.keys() & names or SCENARIOS
+    heats = ([run.__name__ for run in runs if run.__name__ in chosen] for runs in HEATS)
+    for scenarios, name in product(filter(None, heats), contestants):
+        for sample in heat(name, scenarios, plan):
+            figures = (
+                f"{metric} {report.number(value)}" for metric, value in sample.get("figures", {}).items()
+            )
+            outcome = ", ".join(figures) or f"{sample['scenario']} failed: {sample['error']}"
+            click.echo(f"{time.strftime('%X')} {name} ({sample['way']}): {outcome}", err=True)
+            results["samples"].append({"contestant": name, **sample})
             file.write_text(json.dumps(results, indent=1) + "\n")
 
 
@@ -92,4 +98,4 @@ def main(names, output, redraw, **plan):
         raise click.ClickException("clai did not do all of the work.")
 
 
-main(prog_name="make bench-peers ARGS=")
+main()

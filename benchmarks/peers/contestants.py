@@ -1,6 +1,7 @@
 """How each contestant is set up and driven.
 
 Settings are the defaults, except for the mock model, a higher cap on concurrent runs, and no downloads.
+No peer runs a local embedding model, so clai's is on only in `clai-embeddings`.
 """
 
 import time
@@ -71,7 +72,7 @@ def _answers(path):
         return False
 
 
-def clai(home, model, cap, kind="openai"):
+def clai(home, model, cap, kind="openai", embeddings=False):
     program, paths = CHECKOUT / ".venv/bin/clai", Paths.under(home / "clai")
     config = f"""
         default_model = "mock:mock"
@@ -80,6 +81,8 @@ def clai(home, model, cap, kind="openai"):
         base_url = "{model}{"/v1" * (kind == "openai")}"
         api_key_env = "MOCK_KEY"
         max_concurrent = {cap}
+        [memory.embeddings]
+        enabled = {str(embeddings).lower()}
     """
     use = {"shell": lambda prompt: [program, "run", "--new", prompt], "screen": lambda: [program]}
 
@@ -103,7 +106,7 @@ def clai(home, model, cap, kind="openai"):
 
 
 def clai_with_embeddings(home, model, cap):
-    contestant, client = clai(home, model, cap), Client(Paths.under(home / "clai"))
+    contestant, client = clai(home, model, cap, embeddings=True), Client(Paths.under(home / "clai"))
 
     def check():
         if (status := client.call(memory.GetIndexStatus())).state not in ("ready", "embedding", "indexing"):

@@ -46,8 +46,8 @@ def libraries(arena, plan):
 
 
 FLOORS = {
-    "launch": {"a Textual app of one input": textual},
-    "prompt": {"Python importing click, msgspec and socket": python},
-    "steps": {"bare bubblewrap running bash": bubblewrap},
-    "idle": {"Python with aiohttp, SQLite and an OpenAI client": libraries},
+    "launch": ("a Textual app of one input", textual),
+    "prompt": ("Python importing click, msgspec and socket", python),
+    "steps": ("bare bubblewrap running bash", bubblewrap),
+    "idle": ("Python with aiohttp, SQLite and an OpenAI client", libraries),
 }

@@ -1,7 +1,8 @@
-"""One scenario for one contestant, in each of its ways. Run `isolated`, it prints a line of JSON a round."""
+"""Scenarios for one contestant, in each of its ways. Run `isolated`, it prints a line of JSON a round."""
 
 import json
 import sys
+import time
 from pathlib import Path
 
 from aiohttp import ClientError
@@ -21,8 +22,25 @@ def ways_for(contestant, scenario):
     return [way for way in ways if not way.only or scenario in way.only]
 
 
-def measure(arena, scenario, way, plan):
-    if way.attached:
+def attempt(scenario, way, rounds):
+    """Print each round's figures, or what went wrong. Returns whether all went well."""
+    started = time.monotonic()
+
+    def record(**outcome):
+        seconds = round(time.monotonic() - started, 1)
+        print(json.dumps({"scenario": scenario, "way": way, "after_seconds": seconds, **outcome}), flush=True)
+
+    try:
+        for figures in rounds:
+            record(figures=figures)
+    except (Failed, ClaiError, ClientError, TimeoutError) as error:
+        record(error=str(error) or repr(error))
+        return False
+    return True
+
+
+def rounds_of(arena, scenario, way, plan):
+    if way.attached and not arena.contestant.is_up():
         warm_up(arena)
     for figures in SCENARIOS[scenario](arena, way, plan):
         if way.attached:
@@ -30,22 +48,24 @@ def measure(arena, scenario, way, plan):
         yield figures
 
 
-def main(home, name, scenario, plan):
+def compete(arena, scenarios, plan):
+    trials = [(scenario, way) for scenario in scenarios for way in ways_for(arena.contestant, scenario)]
+    # Those with the daemon come last and share it, since it can take longer to start than to measure.
+    for scenario, way in sorted(trials, key=lambda trial: trial[1].attached):
+        if not attempt(scenario, way.name, rounds_of(arena, scenario, way, plan)) or not way.attached:
+            arena.clear()
+
+
+def main(home, name, plan, *scenarios):
     plan = Plan(**json.loads(plan))
     arena = Arena(Path(home), CONTESTANTS["clai" if name == FLOOR else name], cap=max(64, plan.streams))
-    if name == FLOOR:
-        trials = {what: floor(arena, plan) for what, floor in FLOORS.get(scenario, {}).items()}
-    else:
-        trials = {
-            way.name: measure(arena, scenario, way, plan) for way in ways_for(arena.contestant, scenario)
-        }
-    for way, rounds in trials.items():
-        try:
-            for figures in rounds:
-                print(json.dumps({"way": way, "figures": figures}), flush=True)
-        except (Failed, ClaiError, ClientError, TimeoutError) as error:
-            print(json.dumps({"way": way, "error": str(error) or repr(error)}), flush=True)
-        arena.clear()
+    if name != FLOOR:
+        compete(arena, scenarios, plan)
+        return
+    for scenario, (what, floor) in FLOORS.items():
+        if scenario in scenarios:
+            attempt(scenario, what, floor(arena, plan))
+            arena.clear()
 
 
 if __name__ == "__main__":

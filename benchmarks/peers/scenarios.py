@@ -161,6 +161,8 @@ def idle(arena, way, plan):
     yield {"idle": megabytes}
 
 
-SCENARIOS = {run.__name__: run for run in (launch, prompt, steps, chunks, ui_chunks, streams, idle)}
+HEATS = ((launch, prompt, steps, chunks, ui_chunks), (idle, streams))
+"""The scenarios of a heat share a home and a daemon. Memory is measured in new ones."""
+SCENARIOS = {run.__name__: run for heat in HEATS for run in heat}
 NEEDS = {"launch": "screen", "prompt": "shell", "steps": "shell", "chunks": "shell", "ui_chunks": "screen"}
 """The part of a `Way` that a scenario uses. The others use the daemon's API."""
