@@ -39,7 +39,7 @@ class Way:
     screen: Callable | None = None
     """Gives the command that opens the terminal UI."""
     only: tuple[str, ...] = ()
-    """The scenarios that it is for, if not all."""
+    """Its scenarios, if not all: in the others it is slow to measure, and the peer is far from the best."""
 
 
 @dataclass
@@ -56,6 +56,8 @@ class Contestant:
     """A pattern that the first usable screen matches."""
     to_input: tuple[str, ...] = ()
     """Keys that lead from there to where a prompt is typed."""
+    to_new_chat: tuple[str, ...] = ()
+    """Keys that start a conversation, if the UI opens on an old one."""
     stop: list | None = None
     """Ends a daemon that a command started for itself."""
     prepare: Callable = lambda: None
@@ -101,6 +103,7 @@ def clai(home, model, cap, kind="openai", embeddings=False):
         converse=partial(clients.clai, paths.socket),
         drawn=r"default(?s:.*)mock",
         to_input=("Enter",),
+        to_new_chat=("C-n",),
         stop=[program, "stop"],
     )
 
@@ -208,6 +211,7 @@ def opencode(home, model, cap):
                 True,
                 lambda prompt: [program, "run", "--attach", URL, prompt],
                 lambda: [program, "attach", URL],
+                only=("launch", "prompt", "steps"),
             ),
         ],
         daemon=[program, "serve", "--port", PORT],
@@ -244,7 +248,7 @@ def openclaw(home, model, cap):
         files={".openclaw/openclaw.json": config},
         env={"OPENCLAW_DISABLE_BONJOUR": 1, "OPENCLAW_NO_AUTO_UPDATE": 1, "DO_NOT_TRACK": 1},
         ways=[
-            Way("--local", False, lambda prompt: shell(prompt, "--local")),
+            Way("--local", False, lambda prompt: shell(prompt, "--local"), only=("prompt",)),
             Way("gateway", True, shell, lambda: [*program, "tui", "--session", uuid.uuid4().hex]),
         ],
         daemon=[*program, "gateway", "run"],

@@ -134,6 +134,7 @@ def ui_chunks(arena, way, plan):
     for _ in plan.repeat():
         with arena.screen(way.screen()) as started:
             _open(arena, started)
+            arena.keys(*arena.contestant.to_new_chat)
             cost(SHORT)
             yield {"ui_chunk": cost(plan.chunks) / plan.chunks * 1e6}
         _reset(arena, way)
