@@ -29,10 +29,9 @@ def python(arena, plan):
         yield {"prompt": arena.run([PYTHON, "-c", "import click, msgspec, socket"])[1]}
 
 
-def bubblewrap(arena, plan):
-    command = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+def bash(arena, plan):
     for _ in plan.repeat():
-        output, wall = arena.run([*command, "bash", "-c", "echo step $((1 + 1))"])
+        output, wall = arena.run(["bash", "-c", "echo step $((1 + 1))"])
         if "step 2" not in output:
             raise Failed(output)
         yield {"step": wall * 1e3}
@@ -48,6 +47,6 @@ def libraries(arena, plan):
 FLOORS = {
     "launch": ("a Textual app of one input", textual),
     "prompt": ("Python importing click, msgspec and socket", python),
-    "steps": ("bare bubblewrap running bash", bubblewrap),
+    "steps": ("bash, with no sandbox and no model", bash),
     "idle": ("Python with aiohttp, SQLite and an OpenAI client", libraries),
 }

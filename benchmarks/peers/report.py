@@ -38,6 +38,10 @@ class Standing:
     yardstick: tuple[str, float] | None
     unranked: set
 
+    @property
+    def label(self):
+        return f"{self.title}, {self.unit}"
+
     def ratio(self, name="clai"):
         return self.figures[name] / self.yardstick[1] if name in self.figures and self.yardstick else None
 
@@ -98,16 +102,12 @@ def _against_peers(rows, peers):
     for row in rows:
         ratio = f"{row.ratio():.2f} × {row.yardstick[0]}" if row.ratio() is not None else ""
         target = f"{row.target:g}{' **missed**' * row.misses()}" if row.target else ""
-        yield [f"{row.title}, {row.unit}", *(_figure(row, name) for name in (*peers, "clai")), ratio, target]
+        yield [row.label, *(_figure(row, name) for name in (*peers, "clai")), ratio, target]
 
 
-def _variants(rows, variants):
-    def cell(row, name):
-        ratio = f" ({row.ratio(name):.2f}{', **over**' * row.misses(name)})" if row.ratio(name) else ""
-        return _figure(row, name) + ratio
-
-    for row in rows:
-        yield [f"{row.title}, {row.unit}", *(cell(row, name) for name in variants)]
+def _with_ratio(row, name):
+    ratio = f" ({row.ratio(name):.2f}{', **over**' * row.misses(name)})" if row.ratio(name) else ""
+    return _figure(row, name) + ratio
 
 
 def markdown(results):
@@ -122,13 +122,11 @@ def markdown(results):
         )
     if variants := [name for name in VARIANT_TITLES if name in names]:
         header = ["clai (ratio)", *(VARIANT_TITLES[name] for name in variants)]
-        parts.append(_table(header, _variants(rows, variants)))
+        cells = [[row.label, *(_with_ratio(row, name) for name in variants)] for row in rows]
+        parts.append(_table(header, cells))
     if floors := [row for row in rows if FLOOR in row.figures]:
-        cells = [
-            [f"{row.title}, {row.unit}", row.ways[FLOOR], _figure(row, FLOOR), f"{row.ratio(FLOOR) or 0:.2f}"]
-            for row in floors
-        ]
-        parts.append(_table(["Scenario", "Floor", "Measured", "Ratio"], cells))
+        cells = [[row.label, row.ways[FLOOR], _with_ratio(row, FLOOR)] for row in floors]
+        parts.append(_table(["Scenario", "Floor", "Measured (ratio)"], cells))
     if failures := [sample for sample in results["samples"] if "error" in sample]:
         line = "- {contestant} ({way}) failed `{scenario}`: {reason}"
         parts.append("\n".join(line.format(**s, reason=s["error"].splitlines()[0][:120]) for s in failures))
