@@ -1,16 +1,21 @@
 """Many agents that stream at a model's pace, all at once."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.rig import FORMATS, Failed, cpu_seconds, directive, megabytes, rig, until
+from benchmarks.rig import FORMATS, Detail, Failed, cpu_seconds, directive, megabytes, rig, until
 from clai_tui.protocol import commands
 
 
 def start_streams(clai, workspaces, seconds, rate=20):
     """One run in each workspace, of `rate` chunks a second. Returns their tag."""
     tag, prompt = directive("text", seconds * rate, rate)
-    for name in workspaces:
-        clai.client.call(commands.StartRun(prompt, name, own_chat=True))
+    with ThreadPoolExecutor(32) as clients:
+        list(
+            clients.map(
+                clai.client.call, (commands.StartRun(prompt, name, own_chat=True) for name in workspaces)
+            )
+        )
     return tag
 
 
@@ -46,11 +51,14 @@ def _streams(kind, count, seconds, rate, targets):
         tag = start_streams(clai, names, seconds, rate)
         runs, peak = finish(clai, runtime, count, tag)
         cpu = cpu_seconds(runtime) - cpu
+        requests = clai.requests(tag)
+        if max(each["received"] for each in requests) > min(each["finished"] for each in requests):
+            raise Failed("the first stream ended before the last began")
         what = f"{count} streams of {seconds} s at {rate} chunks a second, {FORMATS[kind]}"
         wall = max(run.finished_at for run in runs).timestamp() - started
         yield f"{what}: first prompt to last end", wall, "s", targets[0]
         longest = max(run.finished_at - run.created_at for run in runs)
-        yield f"{what}: the longest run", longest.total_seconds(), "s", targets[0]
+        yield Detail((f"{what}: the longest run", longest.total_seconds(), "s", targets[0]))
         yield f"{what}: CPU", cpu, "s", targets[1]
         yield f"{what}: peak memory", peak, "MB", targets[2]
 

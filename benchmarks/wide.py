@@ -23,6 +23,7 @@ from benchmarks.homes import (
     home,
 )
 from benchmarks.rig import Detail, Failed, cpu_seconds, directive, megabytes, settle
+from clai_tui.memory.index import SWEEP_SECONDS
 from clai_tui.protocol import chats, commands, memory, moving, overview
 from clai_tui.protocol.commands import Change, SettingsFile, Subscription
 from clai_tui.protocol.errors import NotFound, UsageError
@@ -172,6 +173,7 @@ def _write_times(clai):
 
 def _started(clai):
     clai.clai("start")
+    time.sleep(SWEEP_SECONDS)  # the one look at every note that follows a start
     settle(clai.runtime)
 
 

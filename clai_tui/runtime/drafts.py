@@ -7,7 +7,7 @@ from typing import Literal
 
 from clai_tui.protocol.events import Delta
 
-_FLUSH_SECONDS = 0.04
+_FLUSH_SECONDS = 0.01
 _SECONDS_BETWEEN_FLUSHES = 0.1
 """Each flush repaints every viewer, so a steady stream is sent less often than its first words."""
 _KEPT_OUTPUT = 20_000
