@@ -78,3 +78,5 @@ class Remote(Struct, frozen=True):
     base_url: str
     query: str = ""
     key: str | None = None
+    local: bool = False
+    """On this machine or a private network, so that no proxy sees the notes."""

@@ -59,6 +59,8 @@ class RemoteEncoder:
             headers={"Authorization": f"Bearer {remote.key}"} if remote.key else {},
             params=remote.query,
             timeout=httpx2.Timeout(120, connect=10),
+            trust_env=not remote.local,
+            verify=httpx2.create_ssl_context(),  # with SSL_CERT_FILE, whatever `trust_env` says
         )
 
     def encode(self, texts: list[str]) -> tuple[Matrix, int]:

@@ -21,7 +21,8 @@ class EmbeddingProvider:
 
     def remote(self, name: str, settings: ProviderSettings) -> Remote:
         endpoint = Endpoint.of(name, settings)
-        return Remote(endpoint.base_url, endpoint.query, key_of(endpoint, self._services.secrets))
+        key = key_of(endpoint, self._services.secrets)
+        return Remote(endpoint.base_url, endpoint.query, key, endpoint.local)
 
     def may_spend(self, workspace: str) -> bool:
         with suppress(ClaiError):

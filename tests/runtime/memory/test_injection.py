@@ -115,6 +115,19 @@ def test_a_message_that_joins_a_turn_brings_the_notes_that_the_turn_lacks(home, 
     assert "dog is afraid" in model.prompts[-1].texts("user")[-1]
 
 
+def test_no_proxy_sees_the_notes_that_go_to_a_local_embedding_server(home):
+    with embedding_server() as server, embedding_server() as proxy:
+        home.env["HTTP_PROXY"] = proxy.url
+        home.configure(
+            tables=f'[providers.own]\nkind = "openai"\nbase_url = "{server.url}/v1"\n'
+            '[memory.embeddings]\nmodel = "own:vectors"'
+        )
+        home.workspace()
+        write_note(home, "db.md", FACT)
+        home.start().call(memory.SyncMemory("work"))
+        assert FACT in str(server.requests) and not proxy.requests
+
+
 def test_a_paid_embedding_model_is_billed_and_stops_at_the_days_cap(home):
     with embedding_server() as server:
         home.configure(
