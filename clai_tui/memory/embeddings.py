@@ -1,5 +1,7 @@
 """When the embedding worker runs, and what it is asked."""
 
+import math
+import os
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -57,7 +59,11 @@ class Embeddings:
         self._chosen: _Choice | None = None
         self._problem: str | None = None
         self._failures = 0
-        self._retry_at = self._next_load = self._used_at = 0.0
+        self._retry_at = self._next_load = 0.0
+        self._used_at = -math.inf
+        """By a person or a run. A worker that only caught up exits at once."""
+        self._files: tuple[str, str] | None = None
+        """The local model's, once they were found, which takes a process of its own."""
         self._progress: dict[Shelf, tuple[int, int]] = {}
 
     async def serve(self) -> None:
@@ -101,6 +107,7 @@ class Embeddings:
             return {}
         if all(shelf.vectors_in != choice[0].space for shelf in shelves.values()):
             return {}
+        self._used_at = time.monotonic()
         if not (worker := self._start()) or not (worker.is_ready or patience):
             return {}
         with anyio.move_on_after(patience + (_REMOTE_ANSWER if choice[1] else _LOCAL_ANSWER)):
@@ -136,13 +143,15 @@ class Embeddings:
                 is_busy = yielding and self._busy()
                 shelf.embedded_as = choice[0].space
                 answer = await worker.ask(Embed(str(shelf.file), 4 if is_busy else 32), workspace)
+                if not yielding:
+                    self._used_at = time.monotonic()
                 self._problem, self._failures, self._retry_at = None, 0, 0
                 shelf.damaged |= bool(answer.damaged)
                 if answer.embedded:
                     shelf.vectors_in = choice[0].space
                 if not answer.left:
                     return
-                shelf.embedded_as, self._used_at = None, time.monotonic()
+                shelf.embedded_as = None
                 done += answer.embedded
                 self._progress[shelf] = done, done + answer.left
                 await anyio.sleep(1 if is_busy else 0)
@@ -180,12 +189,11 @@ class Embeddings:
             choice = wanted, home.providers.get(served.provider) if (served := wanted.served) else None
         if choice != self._chosen:
             self._stop()
-            self._chosen, self._problem, self._failures = choice, None, 0
+            self._chosen, self._problem, self._failures, self._files = choice, None, 0, None
             self._retry_at, self._next_load = 0, time.monotonic()
         return choice
 
     def _start(self) -> Worker | None:
-        self._used_at = time.monotonic()
         if self._worker and self._worker.is_outdated:
             self._stop()
         if not self._worker and self._tasks and (choice := self._choice()):
@@ -199,7 +207,8 @@ class Embeddings:
 
         def order() -> Load:
             if not (served := settings.served):
-                return Load(settings)
+                files = self._files
+                return Load(settings, files=files if files and all(map(os.path.exists, files)) else None)
             if not provider:
                 raise WorkerFailed(f'there is no provider "{served.provider}" in config.toml')
             return Load(settings, self._provider.remote(served.provider, provider))
@@ -210,10 +219,10 @@ class Embeddings:
     def _fail(self, worker: Worker, error: WorkerFailed) -> None:
         if worker is self._worker:
             self._stop()
-            self._problem, self._failures = str(error), min(self._failures + 1, 10)
+            self._problem, self._failures, self._files = str(error), min(self._failures + 1, 10), None
             self._retry_at = time.monotonic() + min(15 * 2**self._failures, _LONGEST_RETRY)
 
     def _stop(self) -> None:
         if worker := self._worker:
-            self._worker = None
+            self._worker, self._files = None, worker.files
             worker.stop()

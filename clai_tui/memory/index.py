@@ -27,11 +27,11 @@ from clai_tui.protocol.plain_text import storable
 from clai_tui.sandbox.sandbox import Sandbox
 
 SWEEP_SECONDS = 5.0
-_SWEEP_SHARE = 0.0005
-"""Of a core, at most, goes to looking for hand edits while nobody asks."""
+_SURVEY_SHARE, _SWEEP_SHARE = 0.0005, 0.002
+"""Of a core, at most, while nobody asks: to find the workspaces with notes, and to look for hand edits."""
 _UNNOTICED_SCAN, _CHEAP_SCAN, _BEARABLE_SCAN = 0.0003, 0.002, 0.03
 """CPU seconds that a scan may cost before every turn, before every search, and once a second."""
-_PAUSE_FOR_RUNS = 0.25
+_OPENING_AN_INDEX = 0.002
 _CATCH_UP_SECONDS = 1.0
 _NOTHING = Excluded()
 
@@ -48,7 +48,7 @@ class MemoryIndex:
         provider: Provider,
         masker: Callable[[], Mask] = lambda: str,
     ) -> None:
-        self._masker, self._busy = masker, busy
+        self._masker = masker
         self._place, self._folders = sandbox.paths.state / "memory-index", folders
         self._connections = database.Connections()
         self._shelves: dict[str, Shelf] = {}
@@ -213,17 +213,15 @@ class MemoryIndex:
     async def _sweep(self) -> None:
         cost = 0.0
         while True:
-            await anyio.sleep(max(SWEEP_SECONDS, cost / _SWEEP_SHARE))
+            await anyio.sleep(max(SWEEP_SECONDS, cost / _SURVEY_SHARE))
             folders = dict(self._folders())
             for name in self._shelves.keys() - folders.keys():
                 await self.forget(name)
             names, cost = await run_sync(self._survey, folders)
             for name in names:
-                if self._busy():
-                    await anyio.sleep(_PAUSE_FOR_RUNS)
                 if shelf := self._shelf(name):
                     await _catch_up_quietly(shelf, True)
-                    cost += shelf.scan_cost + 0.0002
+                    await anyio.sleep((shelf.scan_cost + _OPENING_AN_INDEX) / _SWEEP_SHARE)
             await run_sync(self._connections.close)
 
     def _survey(self, folders: dict[str, Path]) -> tuple[list[str], float]:

@@ -42,6 +42,7 @@ async def test_a_large_folder_never_yields_a_stale_note_and_shows_a_touched_one(
 
 async def test_the_sweep_indexes_unasked_and_drops_the_index_of_a_removed_workspace(tmp_path, monkeypatch):
     monkeypatch.setattr(index, "SWEEP_SECONDS", 0.01)
+    monkeypatch.setattr(index, "_SURVEY_SHARE", 1)
     monkeypatch.setattr(index, "_SWEEP_SHARE", 1)
     async with serving(tmp_path) as notes:
         notes.write("a.md", "zebra")

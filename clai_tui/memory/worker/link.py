@@ -48,6 +48,7 @@ class Worker:
         self._mounted = _identity(indexes)
         self.is_ready = False
         self.download: tuple[int, int] | None = None
+        self.files: tuple[str, str] | None = None
         self.failure = "the embedding worker stopped"
         self._process: Process | None = None
         self._scope = anyio.CancelScope()
@@ -77,10 +78,11 @@ class Worker:
                 if self._sandbox.problem:
                     raise WorkerFailed("the embedding model needs the sandbox; `clai doctor` prints the fix")
                 load = await run_sync(order)
-                if not load.remote:  # the process that may download reads no note
+                if not (load.remote or load.files):  # the process that may download reads no note
                     await self._open(unconfined(_PROGRAM), load)
                     load = replace(load, files=await self._listen())
                     await self._close()
+                self.files = load.files
                 with ExitStack() as stack:
                     await self._open(await run_sync(self._confine, load, stack), load)
                 await self._listen()

@@ -3,11 +3,9 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-_NO_LINK = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+from clai_tui.sandbox.pathwalk import folder_in, open_in
 
 
 def move(parent: int, name: str, place: Path) -> None:
@@ -30,11 +28,11 @@ def _copy(parent: int, name: str, place: Path, copied: dict[Path, int]) -> None:
         place.symlink_to(os.readlink(name, dir_fd=parent))
     elif stat.S_ISDIR(status.st_mode):
         place.mkdir(stat.S_IMODE(status.st_mode) | 0o700)
-        with _folder(parent, name) as folder:
+        with folder_in(parent, name) as folder:
             for inner in os.listdir(folder):
                 _copy(folder, inner, place / inner, copied)
     elif stat.S_ISREG(status.st_mode):
-        with open(os.open(name, _NO_LINK, dir_fd=parent), "rb") as source, place.open("xb") as copy:
+        with open(open_in(parent, name), "rb") as source, place.open("xb") as copy:
             os.fchmod(copy.fileno(), status.st_mode & 0o777)
             shutil.copyfileobj(source, copy)
             copy.flush()
@@ -45,7 +43,7 @@ def _copy(parent: int, name: str, place: Path, copied: dict[Path, int]) -> None:
 def _delete(parent: int, name: str, place: Path, copied: dict[Path, int]) -> None:
     status = os.lstat(name, dir_fd=parent)
     if stat.S_ISDIR(status.st_mode):
-        with _folder(parent, name) as folder:
+        with folder_in(parent, name) as folder:
             for inner in os.listdir(folder):
                 _delete(folder, inner, place / inner, copied)
         os.rmdir(name, dir_fd=parent)
@@ -53,12 +51,3 @@ def _delete(parent: int, name: str, place: Path, copied: dict[Path, int]) -> Non
         os.unlink(name, dir_fd=parent)
     else:
         raise OSError(0, f"{name} changed meanwhile. What is gone already is in {place.parent}")
-
-
-@contextmanager
-def _folder(parent: int, name: str) -> Iterator[int]:
-    folder = os.open(name, _NO_LINK | os.O_DIRECTORY, dir_fd=parent)
-    try:
-        yield folder
-    finally:
-        os.close(folder)

@@ -121,7 +121,11 @@ def test_a_stubborn_server_is_shared_and_leaves_no_process(agent, home, sandbox)
     def processes():
         return psutil.Process(home.pid).children(recursive=True)
 
-    home.configure(tables=table("mock", "stubborn", extra=f"sandbox = {sandbox}"))
+    def configure(extra=""):  # the embedding worker would be a child too
+        server = table("mock", "stubborn", extra=f"sandbox = {sandbox}\n{extra}")
+        home.configure(tables=f"{server}[memory.embeddings]\nenabled = false")
+
+    configure()
     agent.settings('mcp = ["mock"]')
     home.start()
     assert not processes()
@@ -134,7 +138,7 @@ def test_a_stubborn_server_is_shared_and_leaves_no_process(agent, home, sandbox)
     home.kill()
     until(lambda: not alive(first), "the server to end with the runtime")
 
-    home.configure(tables=table("mock", "stubborn", extra=f'sandbox = {sandbox}\nidle_timeout = "0.3s"'))
+    configure('idle_timeout = "0.3s"')
     assert agent.call("mock__echo", text="once").text == "once"
     second = processes()
     until(lambda: not alive(second) and not processes(), "the idle server to be stopped")
