@@ -36,7 +36,7 @@ class _WebTool(Tool[A]):
     concurrent = True
     resumable = True  # they only GET; so a host request still waits after a restart
 
-    def __init__(self, sandbox: Sandbox | None, dialer: Dialer | None) -> None:
+    def __init__(self, sandbox: Sandbox, dialer: Dialer | None) -> None:
         self._sandbox = sandbox
         self._dialer = dialer
 
@@ -58,7 +58,7 @@ class WebFetch(_WebTool[FetchArguments]):
     description = "Fetch a URL. HTML comes back as Markdown, other text as it is. Long pages come in parts."
     arguments = FetchArguments
 
-    def __init__(self, sandbox: Sandbox | None, dialer: Dialer | None = None) -> None:
+    def __init__(self, sandbox: Sandbox, dialer: Dialer | None = None) -> None:
         super().__init__(sandbox, dialer)
         self._unfinished: OrderedDict[tuple[str, str, bool], str] = OrderedDict()
         """Pages that a run is part-way through, so that their parts fit together."""
@@ -99,7 +99,7 @@ class WebSearch(_WebTool[SearchArguments]):
         self,
         search: Callable[[], SearchSettings],
         secret: Callable[[str], str | None],
-        sandbox: Sandbox | None,
+        sandbox: Sandbox,
         dialer: Dialer | None = None,
     ) -> None:
         super().__init__(sandbox, dialer)
@@ -122,6 +122,6 @@ class WebSearch(_WebTool[SearchArguments]):
 
 
 def web_tools(
-    search: Callable[[], SearchSettings], secret: Callable[[str], str | None], sandbox: Sandbox | None = None
+    search: Callable[[], SearchSettings], secret: Callable[[str], str | None], sandbox: Sandbox
 ) -> list[Tool[Any]]:
     return [WebFetch(sandbox), WebSearch(search, secret, sandbox)]

@@ -9,9 +9,9 @@ _HTML = ("text/html", "application/xhtml+xml")
 _NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf")
 
 
-async def readable(page: Page, raw: bool, sandbox: Sandbox | None) -> str:
+async def readable(page: Page, raw: bool, sandbox: Sandbox) -> str:
     """With no working sandbox, HTML is not parsed at all."""
-    if page.media_type in _HTML and page.body.strip() and not raw and not (sandbox and sandbox.problem):
+    if page.media_type in _HTML and page.body.strip() and not raw and not sandbox.problem:
         arguments = [str(page.url.copy_with(userinfo=b"")), page.charset or ""]
         markdown = await run_module(
             sandbox, "clai_tui.tools.web_markdown", "Converting the page", arguments, page.body

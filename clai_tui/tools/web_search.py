@@ -47,10 +47,10 @@ class _BraveAnswer(Struct, frozen=True):
 
 class SearchService:
     def __init__(
-        self, settings: SearchSettings, secret: Callable[[str], str | None], sandbox: Sandbox | None
+        self, settings: SearchSettings, secret: Callable[[str], str | None], sandbox: Sandbox
     ) -> None:
         # It parses one known site's answer, so it may do without.
-        self._sandbox = None if not sandbox or sandbox.problem else sandbox
+        self._sandbox = None if sandbox.problem else sandbox
         if not (url := settings.url or _URLS.get(settings.kind)):
             raise ToolError("SearXNG needs `url` under [search] in config.toml. Tell the operator.")
         self._kind = settings.kind
