@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from clai_tui.sandbox.access import Access, Level, Rule
 from clai_tui.sandbox.pathwalk import parent_of
@@ -21,6 +22,8 @@ class Mount(Struct, frozen=True):
     """On the host; for a link, its target."""
     identity: tuple[int, int] = (0, 0)
     """Device and inode. A sandbox made in advance is good only while these stay the same."""
+    point: int = 0
+    """The inode that it covers in a private folder, where a command can move it with a folder above."""
 
 
 class Layout(Struct, frozen=True):
@@ -49,10 +52,11 @@ def lay_out(access: Access, placeholders: Placeholders) -> Layout:
             if could_be_made and placeholders.hold(path, is_folder=not rule.guard or rule.guard.is_folder):
                 held.append(path)
             if mount := _mount(path, rule):
-                mounts.append(mount)
                 if above.private and path != "/":
                     inside = access.source(os.path.dirname(path)) + "/" + os.path.basename(path)
                     _make_mount_point(inside, is_folder=os.path.isdir(rule.private or path))
+                    mount = replace(mount, point=os.lstat(inside).st_ino)
+                mounts.append(mount)
         for link, target in sorted(access.links.items()):
             if access.rule(link).private:
                 _make_link(access.source(link), target)

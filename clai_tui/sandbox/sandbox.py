@@ -34,6 +34,8 @@ from clai_tui.sandbox.toolchains import search_path
 
 _FIRST_PROXY_PORT = 31280
 _PROBE_SECONDS = 20
+_FEW_MOUNTS = 80
+"""With no more, a nursery for a single command costs more than it saves."""
 _INHERITED = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ")
 
 
@@ -95,7 +97,7 @@ class Sandbox:
         agent = command.agent()
         if agent.settings.sandbox and self.problem:
             raise StartFailed(self.problem)
-        return await self._run(agent, command, self._forks, keep_spare=True)
+        return await self._run(agent, command, self._forks, is_probe=False)
 
     async def _find_a_way(self) -> str | None:
         """Returns why there is none."""
@@ -119,17 +121,17 @@ class Sandbox:
             for guarded in (".clai", ".git/hooks"):
                 (folder / guarded).mkdir(parents=True, exist_ok=True)
             with anyio.fail_after(_PROBE_SECONDS):
-                ended = await self._run(agent, command, forks, keep_spare=False)
+                ended = await self._run(agent, command, forks, is_probe=True)
         except (StartFailed, OSError) as error:
             return str(error) or "it does not start"
         finally:
             shutil.rmtree(folder, ignore_errors=True)
         return None if ended.code == 0 else b"".join(said).decode(errors="replace").strip() or "bash failed"
 
-    async def _run(self, agent: Agent, command: Command, forks: bool, keep_spare: bool) -> Exit:
+    async def _run(self, agent: Agent, command: Command, forks: bool, is_probe: bool) -> Exit:
         try:
             if is_contained(agent):
-                return await self._run_contained(agent, command, forks, keep_spare)
+                return await self._run_contained(agent, command, forks, is_probe)
             return await self._run_watched(agent, command)
         except OSError as error:
             raise StartFailed(str(error)) from error
@@ -145,7 +147,7 @@ class Sandbox:
                 command.notice(seatbelt.NO_ALLOWLIST)
         return await self._attend(watched_cell(wrapper, access.folder), agent, access, command)
 
-    async def _run_contained(self, agent: Agent, command: Command, forks: bool, keep_spare: bool) -> Exit:
+    async def _run_contained(self, agent: Agent, command: Command, forks: bool, is_probe: bool) -> Exit:
         with anyio.CancelScope(shield=True):  # placeholders, once held, must be released
             access, layout, git = await anyio.to_thread.run_sync(
                 self._survey, agent, self.workspace_folders()
@@ -154,20 +156,16 @@ class Sandbox:
             for notice in layout.notices:
                 command.notice(notice)
             recipe, owner = self._recipe(agent, layout), (agent.workspace, agent.name)
-            if not forks:
+            nursery = await self.spares.take(owner, recipe)
+            keep = not (is_probe or layout.placeholders) and self.spares.has_room(owner)
+            if not nursery and forks and (keep or is_probe or len(recipe.mounts) > _FEW_MOUNTS):
+                nursery = Nursery(self.program, recipe, self.placeholders)
+            if not nursery:
                 return await self._attend(self._make(recipe), agent, access, command, recipe.ports, git)
-            nursery = await self.spares.take(owner, recipe) or Nursery(
-                self.program, recipe, self.placeholders
-            )
             try:
                 return await self._attend(await nursery.cell(), agent, access, command, recipe.ports, git)
             finally:
-                if (
-                    keep_spare
-                    and not layout.placeholders
-                    and self.spares.has_room(owner)
-                    and nursery.fork_next()
-                ):
+                if keep and self.spares.has_room(owner) and nursery.fork_next():
                     self.spares.put(owner, nursery)
                 else:
                     await nursery.aclose()

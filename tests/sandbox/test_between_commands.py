@@ -22,8 +22,8 @@ class Shell:
         self.folder, self.warnings = home.workspace(), []
         self.sandbox = Sandbox(home.paths, list, {}.get)
 
-    async def __call__(self, text, timeout=100):
-        agent, said = Agent("main", "work", self.folder, AgentSettings()), []
+    async def __call__(self, text, timeout=100, **settings):
+        agent, said = Agent("main", "work", self.folder, AgentSettings(**settings)), []
         await self.sandbox.run(
             Command(text, timeout, lambda: agent, said.append, None, print, self.warnings.append)
         )
@@ -83,6 +83,27 @@ async def test_commands_at_the_same_time_do_not_meet(sh):
             "until [ -s a ]; do sleep 0.01; done; readlink /proc/self/ns/{net,pid,ipc}; touch b"
         )
     assert set(second.split()).isdisjoint((sh.folder / "a").read_text().split())
+
+
+async def test_a_change_of_policy_counts_at_the_next_command(sh):
+    look = "[ -d /var ] && echo open || echo closed"
+    assert [await sh(look, read=read) for read in ((), ("/",), ("/",), ())] == [
+        "closed",
+        "open",
+        "open",
+        "closed",
+    ]
+    network = "readlink /proc/self/ns/net"
+    assert await sh(network, network="host") == os.readlink("/proc/self/ns/net") != await sh(network)
+
+
+async def test_a_grant_moved_within_the_private_home_is_back_for_the_next_command(sh, home, monkeypatch):
+    (granted := home.user_home / "a" / "b").mkdir(parents=True)
+    (granted / "note").write_text("here")
+    monkeypatch.setenv("HOME", str(home.user_home))
+    sh.sandbox.policy = Policy(home.paths)
+    assert await sh("mv ~/a ~/moved && cat ~/moved/b/note", read=("~/a/b",)) == "here"
+    assert await sh("cat ~/a/b/note", read=("~/a/b",)) == "here"
 
 
 async def test_a_repository_made_again_with_the_same_inodes_is_protected(sh):
