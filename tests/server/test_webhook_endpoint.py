@@ -66,6 +66,7 @@ def test_signed_github_deliveries_run_once_with_the_payload_as_data(home):
     assert "1+1 100%25" in prompt_of(home, post(f"{url}?secret={secret}", b"1+1 100%25"))
     long = prompt_of(home, post(url, b"\xff" * LARGEST_BODY, Authorization=f"Bearer {secret}"))
     assert len(long) < LONGEST_PAYLOAD + 1000 and "Cut here" in long
+    assert "Cut here" in prompt_of(home, github(url, secret, b"x" * (6 << 20), "d3"))
     assert post(url, b"x" * (LARGEST_BODY + 1), Authorization=f"Bearer {secret}")[0] == 413
 
     shown = home.clai("schedule", "webhook", "-w", "work", "job").stdout
