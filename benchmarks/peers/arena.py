@@ -43,6 +43,7 @@ class Arena:
         model = subprocess.Popen([sys.executable, "-m", "benchmarks.peers.model"], stdout=subprocess.PIPE)
         self._model, self._model_url = model, f"http://127.0.0.1:{int(model.stdout.readline())}"
         self._home, self._work, self._collected = home, home / "work", 0
+        self.daemon = None
         self.contestant = make_contestant(home, self._model_url, cap)
         env = {"HOME": home, "TMPDIR": home / "tmp", "PATH": PATH, "LANG": "C.UTF-8", "SHELL": "/bin/bash"}
         self._env = {name: str(value) for name, value in (env | self.contestant.env).items()}
@@ -84,6 +85,7 @@ class Arena:
                 return before
 
     def clear(self):
+        self.daemon = None
         while processes := self._processes():
             for process in processes:
                 with suppress(psutil.NoSuchProcess):
@@ -115,13 +117,18 @@ class Arena:
         return log.read_text(), wall
 
     def start_daemon(self):
-        log = self._home / "daemon.log"
-        with log.open("w") as output:
-            self._daemon = self._start(self.contestant.daemon, output)
-        until(lambda: self.contestant.is_up() or self._daemon.poll() is not None, "the daemon", every=0.1)
-        if not self.contestant.is_up():
-            raise Failed(f"the daemon ended: {log.read_text()[-500:]}")
+        with (self._home / "daemon.log").open("w") as output:
+            self.daemon = self._start(self.contestant.daemon, output)
+        self.await_daemon()
         self.contestant.prepare()
+
+    def await_daemon(self):
+        def answers():
+            if self.daemon.poll() is not None:
+                raise Failed(f"the daemon ended: {(self._home / 'daemon.log').read_text()[-500:]}")
+            return self.contestant.is_up()
+
+        until(answers, "the daemon", every=0.1)
 
     def converse(self, prompts, seconds=PATIENCE):
         """Through the daemon's API: the replies, wall seconds and peak megabytes."""

@@ -183,7 +183,7 @@ def hermes(home, model, cap):
         env={"API_SERVER_ENABLED": "true", "API_SERVER_KEY": KEY, "API_SERVER_PORT": PORT},
         ways=[
             Way("chat", False, lambda prompt: [program, "chat", "-Q", "-q", prompt], lambda: [program]),
-            Way("--oneshot", False, lambda prompt: [program, "--oneshot", prompt]),
+            Way("--oneshot", False, lambda prompt: [program, "--oneshot", prompt], only=("prompt", "steps")),
         ],
         daemon=[program, "gateway", "run"],
         is_up=partial(_answers, "/health"),

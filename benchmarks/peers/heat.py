@@ -40,7 +40,7 @@ def attempt(scenario, way, rounds):
 
 
 def rounds_of(arena, scenario, way, plan):
-    if way.attached and not arena.contestant.is_up():
+    if way.attached and not arena.daemon:
         warm_up(arena)
     for figures in SCENARIOS[scenario](arena, way, plan):
         if way.attached:

@@ -116,7 +116,8 @@ def chunks(arena, way, plan):
 
     cost(SHORT)
     for _ in plan.repeat():
-        yield {"chunk": (-cost(SHORT) + cost(plan.chunks)) / (plan.chunks - SHORT) * 1e6}
+        fixed = cost(SHORT)
+        yield {"chunk": (cost(plan.chunks) - fixed) / (plan.chunks - SHORT) * 1e6}
 
 
 def ui_chunks(arena, way, plan):
@@ -157,8 +158,7 @@ def streams(arena, way, plan):
 def idle(arena, way, plan):
     time.sleep(IDLE_SECONDS)  # for garbage collectors
     megabytes = arena.megabytes()
-    if not arena.contestant.is_up():
-        raise Failed("the daemon no longer answers")
+    arena.await_daemon()
     yield {"idle": megabytes}
 
 
