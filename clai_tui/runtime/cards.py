@@ -35,6 +35,11 @@ class Cards:
                 self._store.workspaces.set(workspace, "unread", False)
                 self._store.workspaces.set(workspace, "flag", None)
 
+    def may_need_attention(self) -> frozenset[str]:
+        """No other workspace's card has `needs_attention`, or anything waiting."""
+        broken = (name for name, workspace in self._config.known.items() if workspace.problem)
+        return self._store.workspaces.calling_for_a_person().union(broken)
+
     def card(self, workspace: Workspace) -> Card:
         name, store = workspace.name, self._store
         # As last read: a change of config.toml has every card made again.

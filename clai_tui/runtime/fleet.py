@@ -59,15 +59,20 @@ class Fleet:
         self._changed.fire()
 
     def cards(self) -> dict[str, Card]:
-        if (today := self._journal.clock.today()) != self._day:
-            self._day = today
-            self._touch_all()
+        self._follow_the_day()
         while self._stale:
             self._renew(self._stale.pop())
         return self._cards
 
     def status(self) -> Status:
-        cards, home, store = self.cards().values(), self._config.home(), self._journal.store
+        """Without waiting for every card, which takes a large fleet long after a start."""
+        self._follow_the_day()
+        home, store = self._config.home(), self._journal.store
+        names = self._card_maker.may_need_attention()
+        for name in names & self._stale:
+            self._stale.remove(name)
+            self._renew(name)
+        cards = [self._cards[name] for name in names if name in self._cards]
         return Status(
             pid=os.getpid(),
             version=VERSION,
@@ -76,7 +81,7 @@ class Fleet:
             schedules_paused=home.schedules_paused,
             default_model=home.default_model,
             providers=len(home.providers),
-            workspaces=len(cards),
+            workspaces=len(self._config.known),
             running=sum(run.status != "waiting" for run in outermost(store.runs.unfinished())),
             waiting=sum(card.waiting for card in cards),
             attention=sum(card.needs_attention for card in cards),
@@ -98,9 +103,10 @@ class Fleet:
                     lambda: len(self._stale) >= _CARDS_AT_ONCE or self._bus.has_subscribers(_TOPIC)
                 )
                 continue
-            status, names, self._unpublished = self.status(), self._unpublished, set()
-            cards = [self._cards[name] for name in names if name in self._cards]
-            removed = [name for name in names if name not in self._cards]
+            status, current = self.status(), self.cards()
+            names, self._unpublished = self._unpublished, set()
+            cards = [current[name] for name in names if name in current]
+            removed = [name for name in names if name not in current]
             self._bus.publish(FleetChanged(status=status, cards=cards, removed=removed), [_TOPIC])
             await anyio.sleep(_BATCH_SECONDS)
             with anyio.move_on_after(_REFRESH_SECONDS):
@@ -115,7 +121,7 @@ class Fleet:
         return FleetSnapshot(
             seq=store.events.last_seq(),
             status=self.status(),
-            cards=sorted(self._cards.values(), key=lambda card: card.name),
+            cards=sorted(self.cards().values(), key=lambda card: card.name),
             inbox=store.requests.pending(),
         )
 
@@ -124,6 +130,11 @@ class Fleet:
             self._config_revision += 1
             self._touch_all()
         self.touch(workspace)
+
+    def _follow_the_day(self) -> None:
+        if (today := self._journal.clock.today()) != self._day:
+            self._day = today
+            self._touch_all()
 
     def _touch_all(self) -> None:
         self._stale.update(self._config.known)

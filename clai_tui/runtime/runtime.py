@@ -60,6 +60,7 @@ from clai_tui.tools.web import web_tools
 F = TypeVar("F", bound=Feature)
 _POLL_SECONDS = 0.02
 _REVIVE_SECONDS = 5
+_WARM_UP_AFTER_SECONDS = 0.3
 log = logging.getLogger(__name__)
 
 
@@ -146,6 +147,7 @@ class Runtime:
             async with anyio.create_task_group() as parts:
                 parts.start_soon(self.supervisor.serve)
                 background: dict[str, Callable[[], Awaitable[None]]] = {
+                    "provider warm-up": self._warm_providers,
                     "disk watcher": self.journal.watch_for_space,
                     "scheduler": self.scheduler.serve,
                     "inbox": self.inbox.serve,
@@ -155,8 +157,6 @@ class Runtime:
                     "settings watcher": self.config.watch,
                     "retention": partial(enforce_retention, self.journal, self.config),
                     **{f"{type(f).__name__} service": f.serve for f in self.services.features},
-                    # Last, since the thread that imports an SDK slows every first step above.
-                    "provider warm-up": self._warm_providers,
                 }
                 for name, part in background.items():
                     parts.start_soon(self._keep_alive, name, part)
@@ -200,6 +200,8 @@ class Runtime:
                 del self._failed_parts[name]
 
     async def _warm_providers(self) -> None:
+        """Not at once: the thread that imports an SDK would hold up the answer to whoever started us."""
+        await anyio.sleep(_WARM_UP_AFTER_SECONDS)
         if (home := self.config.home()).enabled:
             await self.providers.warm(home.providers)
 

@@ -89,6 +89,8 @@ class Runs(Table[Run]):
         return chain
 
     def newest(self, workspace: str | None, schedule: str | None, tasks: bool, limit: int) -> list[Run]:
+        if tasks and schedule is not None:
+            return []  # only the run at the top bears a schedule's name, and looking would read every one
         condition, values = matching(workspace=workspace, schedule=schedule)
         kind = "parent IS NOT NULL" if tasks else "parent IS NULL"
         return self.select(

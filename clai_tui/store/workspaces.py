@@ -30,6 +30,17 @@ class Workspaces:
             {"name": name, "value": value},
         )
 
+    def calling_for_a_person(self) -> frozenset[str]:
+        """Those with a flag, an open request, a task to review, or a schedule that clai paused."""
+        rows = self.db.execute(
+            """SELECT name FROM workspaces WHERE flag IS NOT NULL
+            UNION SELECT workspace FROM requests INDEXED BY requests_pending WHERE status = 'pending'
+            UNION SELECT workspace FROM unreviewed_tasks
+            UNION SELECT workspace FROM schedules
+            WHERE json_extract(CAST(body AS TEXT), '$.paused_reason') NOT NULL"""
+        )
+        return frozenset(name for (name,) in rows)
+
     def retire(self, name: str, retired_name: str) -> None:
         """File its history under another name, so that a new workspace of this name starts clean."""
         self.db.execute("DELETE FROM workspaces WHERE name = ?", (name,))
