@@ -29,6 +29,7 @@ from clai_tui.protocol.events import Alerted, Event, FleetSnapshot
 from clai_tui.protocol.plain_text import count, one_line, printable
 from clai_tui.ui.actions import key_for
 from clai_tui.ui.key_order import KeyOrder
+from clai_tui.ui.painting import SettlingScreen
 from clai_tui.ui.wording import Clock
 
 R = TypeVar("R")
@@ -79,6 +80,7 @@ class Link:
         self.on_ui: Callable[[], None] = lambda: None
         self.on_act: Callable[[], None] = lambda: None
         """Called when a person presses a key or a button."""
+        self.calls_under_way = 0
         self._reading_ui = asyncio.Lock()
         self._next_revival = 0.0
 
@@ -91,7 +93,12 @@ class Link:
 
     async def call(self, command: Command[R], beside: str | None = None) -> R:
         """With `beside`, ask the machine that this workspace is on."""
-        return await in_thread(partial((self.client.beside(beside) if beside else self.client).call, command))
+        client = self.client.beside(beside) if beside else self.client
+        self.calls_under_way += 1
+        try:
+            return await in_thread(partial(client.call, command))
+        finally:
+            self.calls_under_way -= 1
 
     async def ask_hosts(self, hosts: list[str], command: Command[R]) -> dict[str, R | ClaiError]:
         """All at once; each one's reply or refusal."""
@@ -144,6 +151,11 @@ class Link:
         """The calling worker is about to open a window: keys typed ahead wait until it has, or has ended."""
         screen, worker = self.app.screen, get_current_worker()
         self.key_order.hold_until(lambda: self.app.screen is not screen or worker.is_finished)
+
+    def hold_paint(self) -> None:
+        """What is shown is about to be read anew: paint it once."""
+        if isinstance(self.app.screen, SettlingScreen):
+            self.app.screen.hold_paint()
 
     def close_windows(self) -> None:
         while len(self.app.screen_stack) > 1:

@@ -7,7 +7,6 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
-from textual.screen import Screen
 from textual.widget import Widget
 
 from clai_tui.client.launch import connect
@@ -19,6 +18,7 @@ from clai_tui.ui.fleet.grid import FleetGrid
 from clai_tui.ui.fleet.header import Header
 from clai_tui.ui.footer import Footer
 from clai_tui.ui.link import Link, Pane, Place, in_thread
+from clai_tui.ui.painting import SettlingScreen
 
 if TYPE_CHECKING:
     from clai_tui.ui.drawer.drawer import Drawer
@@ -29,7 +29,7 @@ _CARD_FIRST_SECONDS = 0.04
 _NEED_A_WORKSPACE = {"drawer", "add_schedule", "grant_folder", "add_teammate", "next_pane", "terminal"}
 
 
-class MainScreen(Screen[None]):
+class MainScreen(SettlingScreen[None]):
     AUTO_FOCUS = "FleetGrid"
     BINDINGS: ClassVar[list[BindingType]] = bindings("Main screen", "Anywhere")
     DEFAULT_CSS = """
@@ -44,6 +44,7 @@ class MainScreen(Screen[None]):
         self._link = link
         self._banner = banner
         self._pane: Pane = "fleet"
+        self._shown: set[Pane] = set()
         self._greeted = False
         self._lost = False
         self.grid = FleetGrid(link)
@@ -92,6 +93,9 @@ class MainScreen(Screen[None]):
             shown = {"chat", "drawer" if self._pane == "drawer" else "fleet"}
         if wide_table := self.grid.as_table and self._pane == "fleet":
             shown = {"fleet", "chat"} if workspace and width >= _THREE_PANES else {"fleet"}
+        if shown != self._shown:
+            self._shown = shown
+            self.hold_paint()
         self.grid.display = "fleet" in shown
         self.grid.styles.width = (
             "1fr" if len(shown) == 1 else 110 if wide_table else 75 if width >= 200 else 41

@@ -21,7 +21,7 @@ from clai_tui.ui.settings import SECTIONS, WORKSPACE_SECTIONS
 from clai_tui.ui.settings.form import TextField
 from clai_tui.ui.window import Window
 
-_MOST_SHOWN = 100
+_MOST_SHOWN = 60
 _MOVES = {"up", "down", "left", "right", "pageup", "pagedown", "home", "end", "tab", "shift+tab"}
 _PAGES: tuple[tuple[Place, str], ...] = (
     ("fleet", "Go to the Fleet"),
@@ -133,11 +133,10 @@ def _places(link: Link, available: list[Available]) -> Iterator[Item]:
 
 
 def _workspaces(link: Link) -> Iterator[Item]:
+    notes = {state: Text.assemble(mark, (" workspace", "muted")) for state, mark in MARKS.items()}
     for card in link.fleet.ordered():
-        symbol, role = MARKS[card.state]
-        note = Text.assemble((symbol, role), (" workspace", "muted"))
         words = card.name if card.title in ("", card.name) else f"{card.name}: {card.title}"
-        yield Item(words, note, partial(link.go, "chat", card.name), f"{card.name}\nworkspace")
+        yield Item(words, notes[card.state], partial(link.go, "chat", card.name), f"{card.name}\nworkspace")
 
 
 def _looks(link: Link) -> Iterator[Item]:

@@ -42,7 +42,7 @@ def run_ui(paths: Paths, banner: str | None = None) -> None:
 
 def _start_collecting() -> None:
     gc.freeze()  # what is there by now need not be searched
-    gc.set_threshold(20_000)  # a frame makes thousands of short-lived strips
+    gc.set_threshold(20_000, 3, 3)  # a frame makes thousands of short-lived strips
     gc.enable()
 
 

@@ -13,11 +13,12 @@ from textual.widget import Widget
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.footer import Footer
 from clai_tui.ui.look import line
+from clai_tui.ui.painting import SettlingScreen
 
 R = TypeVar("R")
 
 
-class Window(ModalScreen[R | None]):
+class Window(SettlingScreen[R | None], ModalScreen[R | None]):
     """Fills the screen; with the class `dialog`, is as small as its contents."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("Windows", "Anywhere")

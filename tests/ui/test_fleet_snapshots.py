@@ -18,6 +18,7 @@ EVERY_STATE = [
     card("billing", "blocked", "The export needs a login to the bank.", "ok ok blocked", unread=True),
     card("mail", "broken", MISTAKE),
     card("box/notes", "ok", "Filed 3 notes from the stand-up.", "missed cancelled ok", starred=True),
+    card("nas/photos", "ok", "Sorted 12 photos.", "ok", stale_since=minutes(-45)),
 ]
 ABSENCE = overview.Absence(
     since=minutes(-960),
@@ -49,7 +50,7 @@ SCENES = {
     "table_small": (SMALL, {}, "v", "WORKSPACE"),
     "table_medium_light": (MEDIUM, {"theme": "light"}, "v down", "RECENT"),
     "table_large": (LARGE, {}, "v", "Report: alert"),
-    "filter": (SMALL, {}, "/ d", "3 of 10"),
+    "filter": (SMALL, {}, "/ d", "3 of 11"),
     "filter_without_match": (SMALL, {}, "/ z", "Nothing matches"),
     "since_you_left": (SMALL, {}, "w", "2 times"),
     "problems": (SMALL, {}, "!", "edit workspace.toml"),

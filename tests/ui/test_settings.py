@@ -4,6 +4,7 @@ import tomllib
 from contextlib import asynccontextmanager
 
 import pytest
+from rich.text import Text
 from textual import events
 
 from clai_tui.protocol import commands
@@ -12,6 +13,7 @@ from clai_tui.protocol.commands import Change, EditSettings, SettingsFile
 from clai_tui.protocol.mcp import ListMcpServers
 from clai_tui.protocol.skills import ShowInstructions
 from clai_tui.ui.settings import SECTIONS, WORKSPACE_SECTIONS, open_settings
+from clai_tui.ui.settings.dialogs import Report
 from clai_tui.ui.settings.form import Form
 from clai_tui.ui.settings.picker import Picker
 from clai_tui.ui.settings.screen import SettingsScreen
@@ -19,7 +21,8 @@ from tests.support.agent import Puppet
 from tests.support.issuer import Issuer
 from tests.support.skills import commit, write_skill
 from tests.support.web import Site
-from tests.ui.driver import open_ui
+from tests.ui.driver import drive, open_ui
+from tests.ui.still_fleet import still_app
 
 pytestmark = pytest.mark.anyio
 WORK = SettingsFile("workspace", "work")
@@ -354,3 +357,17 @@ async def test_an_agents_change_to_agents_md_is_read_and_approved(home):
         await ui.sees("+Use spaces.")
         await back(ui, "y")
     assert "Use spaces." in home.call(ShowInstructions("work")).text
+
+
+async def test_a_long_change_is_approved_only_from_its_end():
+    async with drive(still_app(), (80, 24)) as ui:
+        answers = []
+        ui.app.push_screen(
+            Report(ui.app.link, "Change", Text("+x\n" * 25 + "+last"), "", True), answers.append
+        )
+        await ui.sees("Approve")
+        await ui.press("y")
+        await ui.sees("+last", "more to read")
+        assert not answers
+        await ui.press("y")
+        await ui.until(lambda: answers == [True])

@@ -87,6 +87,7 @@ class Drawer(Vertical):
         self._workspace = workspace
 
     def open_tab(self, name: str) -> None:
+        self._link.hold_paint()
         self._chosen = name
         self._arrange()
 

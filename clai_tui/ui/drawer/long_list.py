@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Generic, TypeVar
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import BindingType
@@ -35,7 +36,8 @@ class LongList(ScrollView, Generic[T], can_focus=True):
         self._lines = lines
         self._keys: list[str] = []
         self._items: list[T] = []
-        self._first = self._total = self._cursor = 0
+        self._first = self._total = self._cursor = self._width = 0
+        self._ground = Style()
 
     @property
     def selected(self) -> T | None:
@@ -81,17 +83,22 @@ class LongList(ScrollView, Generic[T], can_focus=True):
         self.refresh()
         self.refresh_bindings()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Too slow to work out for each line.
+        self._ground, self._width = self.rich_style, self.scrollable_content_region.width
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, console = self.scrollable_content_region.width, self.app.console
+        width, console = self._width, self.app.console
         index, part = divmod(self.scroll_offset.y + y, self._lines)
         if (item := self._item(index)) is None:
-            return Strip.blank(width, self.rich_style)
+            return Strip.blank(width, self._ground)
         text = Text.assemble(" ", self._draw(item, width - 2)[part])
         text.truncate(width - 1, overflow="ellipsis")
         strip = Strip(text.render(console)).adjust_cell_length(width)
         if index == self._cursor:
             strip = strip.apply_style(console.get_style("selected" if self.has_focus else "code"))
-        return strip.apply_style(self.rich_style)
+        return strip.apply_style(self._ground)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)

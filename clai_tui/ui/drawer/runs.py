@@ -45,6 +45,7 @@ class _RunList(ShortTab[R]):
 
 class RunsTab(_RunList[Run]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("Runs tab")
+    LINES = 2
 
     def __init__(self, link: Link, stale: asyncio.Event, reply_to: Callable[[Run], None]) -> None:
         super().__init__(link, stale)
@@ -84,6 +85,7 @@ class RunsTab(_RunList[Run]):
 
 class TasksTab(_RunList[Task]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("Tasks tab")
+    LINES = 3
 
     async def fetch(self) -> dict[str, Task]:
         """Those that await review lead, however old."""
@@ -96,8 +98,8 @@ class TasksTab(_RunList[Task]):
 
     def row(self, item: Task, width: int) -> list[Text]:
         flag = Text("to review" if item.needs_review else "", "warning")
-        result = [line(item.summary, "muted")] if item.summary else []
-        return [self.heading(item.agent, item, width), fit(line(item.title), flag, width), *result]
+        result = line(item.summary, "muted")
+        return [self.heading(item.agent, item, width), fit(line(item.title), flag, width), result]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if (task := self.selected) is None:

@@ -16,6 +16,7 @@ from clai_tui.ui.wording import is_paused
 
 class SchedulesTab(ShortTab[ScheduleInfo]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("Schedules tab")
+    LINES = 3
 
     async def fetch(self) -> dict[str, ScheduleInfo]:
         return {schedule.name: schedule for schedule in await self.link.call(ListSchedules(self.workspace))}

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 from rich.text import Text
-from textual import events, on
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
@@ -19,7 +19,6 @@ from clai_tui.ui.actions import bindings
 from clai_tui.ui.drawer.long_list import LongList
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import passage
-from clai_tui.ui.rows import Rows
 from clai_tui.ui.settings.form import TextField
 
 T = TypeVar("T")
@@ -89,13 +88,14 @@ class Tab(Vertical):
 
 
 class ShortTab(Tab, Generic[T]):
-    """Holds all its rows."""
+    """Holds all its rows, each of `LINES` lines."""
 
-    rows: Rows
+    LINES: ClassVar[int]
+    rows: LongList[T]
 
     def __init__(self, link: Link, stale: asyncio.Event) -> None:
         super().__init__(link, stale)
-        self.rows = Rows()
+        self.rows = LongList(self.row, self.open, self.LINES)
         self.items: dict[str, T] = {}
 
     async def fetch(self) -> dict[str, T]:
@@ -112,36 +112,18 @@ class ShortTab(Tab, Generic[T]):
 
     @property
     def selected(self) -> T | None:
-        return self.items.get(self.rows.selected or "")
+        return self.rows.selected
 
     def forget(self) -> None:
-        self._list({})
+        self.items = {}
+        self.rows.clear()
 
     async def load(self) -> None:
         workspace, items = self.workspace, await self.fetch()
         if workspace == self.workspace:
             self.say(Text() if items else self.when_empty())
-            self._list(items)
-
-    def _list(self, items: dict[str, T]) -> None:
-        if [*items.items()] != [*self.items.items()]:
             self.items = items
-            self._draw_rows()
-            self.refresh_bindings()
-
-    @on(events.Resize)
-    def _draw_rows(self) -> None:
-        width = max(self.size.width - 3, 20)
-        self.rows.show({key: Text("\n").join(self.row(item, width)) for key, item in self.items.items()})
-
-    @on(Rows.OptionHighlighted)
-    def _highlighted(self) -> None:
-        self.refresh_bindings()
-
-    @on(Rows.OptionSelected)
-    def _chosen(self) -> None:
-        if item := self.selected:
-            self.open(item)
+            self.rows.show(items, 0, len(items))
 
 
 class SearchField(TextField):

@@ -13,6 +13,7 @@ from clai_tui.ui.chat.entries import Entry
 _DELIMITERS = ",;\t|"
 _WIDEST_CELL = 40
 _NUMBER = re.compile(r"[-+$€£]?[\d.,]+(e[-+]?\d+)?%?|", re.IGNORECASE)
+_EXCELS_HINT = re.compile(r"\Asep=.\r?\n")
 _RULE = " │ "
 
 
@@ -20,7 +21,7 @@ class Table:
     """Raises `csv.Error` for what is no table."""
 
     def __init__(self, text: str, header: str = "") -> None:
-        text = f"{header}\n{text}" if header else text
+        text = _EXCELS_HINT.sub("", f"{header}\n{text}" if header else text)
         lines = re.sub(r'"[^"]*"', "", text).splitlines()
         first_line = next(
             (line for line in lines if re.search(f"[{_DELIMITERS}]", line)), ""

@@ -122,6 +122,7 @@ class PageScreen(Window[None]):
         self.link.attempt(and_reload)
 
     def reload(self) -> None:
+        self.hold_paint()
         for refresher in self._refreshers:
             refresher.now()
 

@@ -80,6 +80,7 @@ class SettingsScreen(Window[None]):
         self._sections.set_options(options)
 
     def _show(self, section: str, row: str | None = None) -> None:
+        self.hold_paint()
         self._section, self._rows = section, {}
         self._sections.highlighted = self._sections.get_option_index(section)
         self._list.show({})
