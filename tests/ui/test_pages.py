@@ -6,9 +6,12 @@ from hypothesis import strategies as st
 
 from clai_tui.protocol.caps import GetCaps
 from clai_tui.protocol.commands import ListRuns, ListSchedules
+from clai_tui.ui import painting
 from clai_tui.ui.pages.charts import bar, day_chart
+from tests.support.home import PATIENCE
 from tests.support.model import bash
-from tests.ui.driver import open_ui
+from tests.ui.driver import drive, open_ui
+from tests.ui.still_pages import still_pages
 
 pytestmark = pytest.mark.anyio
 
@@ -118,3 +121,14 @@ def test_a_chart_fills_its_space_and_no_more(values, width, height):
 
 def test_the_smallest_amount_shows_and_nothing_does_not():
     assert [bar(share, 4, ascii=True).plain for share in (0, 1e-9, 0.5, 1)] == ["", "|", "##", "####"]
+
+
+async def test_a_page_is_painted_with_its_contents_and_not_before(monkeypatch):
+    monkeypatch.setattr(painting, "_LONGEST_HOLD_SECONDS", PATIENCE)
+    async with drive(still_pages()) as ui:
+        await ui.sees("Web API")
+        painted = []
+        monkeypatch.setattr(ui.app, "_display", lambda _, update: update and painted.append(ui.text))
+        await ui.press("2")
+        await ui.until(lambda: any("refused the key" in text for text in painted if "Schedules" in text))
+    assert not any("Reading…" in text for text in painted)

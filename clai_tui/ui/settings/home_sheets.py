@@ -145,7 +145,10 @@ _SERVER = (
     Key("timeout", "A call may take"),
     Key("idle_timeout", "Disconnect after", "This long without a call."),
 )
-LOCAL_SERVER = Sheet(McpServer, (*_PROGRAM, *_SANDBOX, *_SERVER))
+_IN_ARGUMENTS = Key(
+    "secrets_in_args", "Secrets in arguments", "On: other users of this machine can see them."
+)
+LOCAL_SERVER = Sheet(McpServer, (*_PROGRAM, _IN_ARGUMENTS, *_SANDBOX, *_SERVER))
 REMOTE_SERVER = Sheet(
     McpServer,
     (
