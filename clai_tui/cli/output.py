@@ -51,26 +51,40 @@ def result(as_json: bool, value: object, text: str) -> None:
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
     """One line a row. On a terminal the last column is cut to fit."""
-    from rich.cells import cell_len, set_cell_size
-
     cells = [[one_line("" if cell is None else str(cell), 1000) or "-" for cell in row] for row in rows]
     if not cells:
         say(empty)
         return
-    lines = [list(headers), *cells]
-    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(headers) - 1)]
-    columns = os.get_terminal_size().columns if sys.stdout.isatty() else 0
-    room = max(columns - sum(widths) - 2 * len(widths), _NARROWEST_LAST_COLUMN) if columns else sys.maxsize
-    for *first, last in lines:
-        padded = [
-            _paint(
-                cell + " " * (width - cell_len(cell)), colour_of(cell) if header in _STATE_COLUMNS else None
-            )
-            for header, cell, width in zip(headers, first, widths, strict=False)
-        ]
-        click.echo(
-            "  ".join([*padded, last if cell_len(last) <= room else set_cell_size(last, room - 1) + "…"])
-        )
+    *first, last = map(list, zip(headers, *cells, strict=True))
+    columns = [_padded(column) for column in first]
+    if sys.stdout.isatty() and (whole := os.get_terminal_size().columns):
+        room = max(whole - sum(len(column[0]) + 2 for column in columns), _NARROWEST_LAST_COLUMN)
+        last = [_cut(cell, room) for cell in last]
+    for column in (column for column in columns if column[0].rstrip() in _STATE_COLUMNS):
+        column[:] = [_paint(cell, colour_of(cell.rstrip())) for cell in column]
+    click.echo("\n".join(map("  ".join, zip(*columns, last, strict=True))))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _padded(column: list[str]) -> list[str]:
+    widths = list(map(_width, column))
+    widest = max(widths)
+    return [cell + " " * (widest - width) for cell, width in zip(column, widths, strict=True)]
+
+
+def _cut(text: str, room: int) -> str:
+    if _width(text) <= room:
+        return text
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, room - 1) + "…"
 
 
 def fields(pairs: Iterable[tuple[str, object]]) -> None:

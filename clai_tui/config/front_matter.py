@@ -14,6 +14,8 @@ LONGEST_BLOCK = 32_000
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$\n?", re.M)
 _KEY = re.compile(r"""^["']?(\w[\w.-]*)["']?[ \t]*:(?!//)""", re.M)
+_PLAIN_IN_QUOTES = re.compile(r'[ \t]*"([^"\\\n]*)"\s*')
+"""As clai writes it, which needs no parser."""
 _COMMENT = re.compile(r"^#.*|(?<=\s)#\s.*")
 
 
@@ -25,6 +27,8 @@ class FrontMatter(Struct, frozen=True):
     def value(self, key: str) -> Any:
         """Text, or lists and tables of it. What YAML cannot read is text as it stands."""
         written = self.written.get(key, "")
+        if plain := _PLAIN_IN_QUOTES.fullmatch(written):
+            return plain[1]
         if written.lstrip(" \t").startswith(tuple("\n\"'[{|>")):
             import yaml
 

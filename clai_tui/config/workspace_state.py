@@ -52,7 +52,8 @@ class WorkspaceState:
 
     def agents(self) -> set[str]:
         """The library files that it depends on."""
-        return {*teammates(self.written.settings), *teammates(self.baseline.settings)}
+        written, counted = self.written.settings, self.baseline.settings
+        return {*teammates(written), *(() if counted is written else teammates(counted))}
 
     def follows(self) -> set[str]:
         """The workspaces that its schedules name in `after`."""
