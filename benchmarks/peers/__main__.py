@@ -67,7 +67,7 @@ def size(name, default, text, least=1):
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice([*EVERYONE, *SCENARIOS]))
 @size("--rounds", 5, "Most rounds of a measurement; the median counts.")
-@size("--seconds", 10, "No further round starts once a measurement has taken this long.")
+@size("--seconds", 5, "No further round starts once a measurement has taken this long.")
 @size("--chunks", 20_000, "Length of the long reply.", least=SHORT + 1)
 @size("--steps", 50, "Shell steps in one run.")
 @size("--streams", 50, "Conversations at once.")

@@ -5,6 +5,7 @@ contestant's, and orphans stay uncollected, so none of its CPU time or memory es
 """
 
 import asyncio
+import ctypes
 import fcntl
 import json
 import os
@@ -25,11 +26,12 @@ from benchmarks.rig import PATIENCE, Failed, cpu_seconds, until
 
 PATH = f"{PEERS}/node/bin:/usr/bin:/bin"
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+_PR_CAP_AMBIENT, _CLEAR_ALL = 47, 4
 
 
 def isolated(command):
     """`command` in network and PID namespaces of its own. When it ends, so does all that it started."""
-    user = ["--map-root-user"] if os.getuid() else []
+    user = ["--map-current-user", "--keep-caps"] if os.getuid() else []
     unshare = ["unshare", *user, "--net", "--pid", "--kill-child", "--mount-proc"]
     return ["setpriv", "--pdeathsig", "KILL", *unshare, *command]
 
@@ -40,6 +42,8 @@ class Arena:
             raise RuntimeError("An arena ends every process that it sees, so it must be `isolated`.")
         with socket.socket() as any_socket:
             fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        # An ordinary user was lent capabilities for that. The contestant must not inherit them.
+        ctypes.CDLL(None).prctl(_PR_CAP_AMBIENT, _CLEAR_ALL, 0, 0, 0)
         model = subprocess.Popen([sys.executable, "-m", "benchmarks.peers.model"], stdout=subprocess.PIPE)
         self._model, self._model_url = model, f"http://127.0.0.1:{int(model.stdout.readline())}"
         self._home, self._work, self._collected = home, home / "work", 0
