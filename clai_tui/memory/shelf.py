@@ -175,7 +175,7 @@ class Shelf:
 
     def _read_totals(self, db: sqlite3.Connection) -> None:
         self.notes, self.vectors_in = db.execute(
-            "SELECT notes, (SELECT space FROM vectors) FROM totals"
+            "SELECT notes, CASE WHEN EXISTS (SELECT 1 FROM vectors) THEN space END FROM totals"
         ).fetchone()
 
     def _read(self, path: str, mask: Mask) -> Parsed | None:
