@@ -1,6 +1,7 @@
 """What a server offers, in a form that every provider takes."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -52,19 +53,25 @@ def server_of(name: str, servers: Iterable[str]) -> str | None:
 
 def normalised(schema: Any) -> dict[str, Any]:
     """One object at the root, with no alternatives there. Raises ValueError if it cannot be."""
-    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
-
     if not isinstance(schema, dict):
         raise ValueError("its schema is not an object")
     root: dict[str, Any] = _tidied(schema, 0)
-    try:
-        Draft202012Validator.check_schema(root, format_checker=FormatChecker(()))
-    except SchemaError as error:
-        raise ValueError(f"its schema is not valid at {error.json_path}: {error.message[:200]}") from error
+    _check(json.dumps(root))
     flat = _flattened(root, root, 0)
     if bad := next((key for key in flat["properties"] if not _PROPERTY.fullmatch(key)), None):
         raise ValueError(f'providers refuse the argument name "{bad[:80]}"')
     return flat
+
+
+@lru_cache(maxsize=512)
+def _check(schema: str) -> None:
+    """Remembered, since each takes milliseconds, and a server lists them all again whenever it starts."""
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(json.loads(schema), format_checker=FormatChecker(()))
+    except SchemaError as error:
+        raise ValueError(f"its schema is not valid at {error.json_path}: {error.message[:200]}") from error
 
 
 def _tidied(schema: Any, depth: int) -> Any:
