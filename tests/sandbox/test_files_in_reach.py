@@ -96,7 +96,7 @@ def test_a_write_grant_on_everything_around_does_not_reach_what_would_widen_righ
     (user / ".config").mkdir()
     before = sorted(path.relative_to(user) for path in user.rglob("*"))
     other, package = home.workspace("other"), Path(clai_tui.__file__).parent
-    agent.settings(f'write = ["{home.root}", "~", "{package.parents[1]}"]')
+    agent.settings(f'write = ["{home.root}", "~", "{package.parent}"]')
     allowed = ["echo x > ~/new && rm ~/new"]
     denied = [
         *("cat ~/.ssh/id", "touch ~/.ssh/authorized_keys", "echo x >> ~/.bashrc", "rm ~/.bashrc"),
