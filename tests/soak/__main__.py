@@ -57,7 +57,7 @@ def _soak(root, outside, options):
         for _ in range(3):
             for _ in range(options.rounds // 3):
                 soak.round(soak.random.choice(soak.mishaps()))
-            footprints.append(soak.settle())
+            footprints.append(soak.footprint())
             print(footprints[-1], flush=True)
         found = soak.findings() + growth(footprints[0], footprints[-1])
         for name, times in sorted((soak.counts + soak.home.model.counts).items()):

@@ -92,11 +92,14 @@ class Soak:
         return self.home.call(commands.ListRuns(limit=40))
 
     def prompt(self):
-        self.counts["prompts"] += 1
-        plays = list(PLAYS)
-        text = f"play {plays[self.counts['prompts'] % len(plays)]} job{self.counts['prompts']}."
+        play = list(PLAYS)[(self.counts["prompts"] + 1) % len(PLAYS)]
         workspace, model = self.random.choice(WORKSPACES), self.random.choice([*MODELS, None, None])
-        self._start(commands.StartRun(text, workspace, model, own_chat=self.random.random() < 0.5), text)
+        self._play(play, workspace, model, own_chat=self.random.random() < 0.5)
+
+    def _play(self, play, workspace, model, own_chat):
+        self.counts["prompts"] += 1
+        text = f"play {play} job{self.counts['prompts']}."
+        self._start(commands.StartRun(text, workspace, model, own_chat=own_chat), text)
 
     def pipeline(self):
         self._start(pipelines.StartPipeline("chain", "go", self.random.choice(WORKSPACES)))
@@ -193,7 +196,7 @@ class Soak:
         halfway.sendall(b"POST /v1/start_run HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{")
 
     def settle(self):
-        """Let all work end, and measure the runtime at rest."""
+        """Let all work end."""
 
         def at_rest():
             self.decide()
@@ -204,6 +207,14 @@ class Soak:
         failing, self.home.model.failing = self.home.model.failing, 0
         until(at_rest, "all work to end")
         self.home.model.failing = failing
+
+    def footprint(self):
+        """At rest, just after every agent and format was used: what loads on first use is no leak."""
+        self.settle()
+        for workspace, model in zip(WORKSPACES, MODELS, strict=True):
+            for play in "team", "memory":
+                self._play(play, workspace, model, own_chat=True)
+        self.settle()
         runtime = self.home.process
         return Footprint(
             len(runtime.children(recursive=True)), runtime.num_fds(), runtime.memory_info().rss >> 20

@@ -12,8 +12,8 @@ def test_nothing_is_lost_or_done_twice_under_every_kind_of_fault(tmp_path_factor
         for _ in range(3):
             soak.round(soak.kill)
         soak.round(soak.step_clock)
-        before = soak.settle()
+        before = soak.footprint()
         for mishap in soak.mishaps():
             soak.round(mishap)
-        assert growth(before, soak.settle()) + soak.findings() == []
+        assert growth(before, soak.footprint()) + soak.findings() == []
         assert soak.counts["effects"] and soak.counts["slots"] and soak.counts["runs ok"]
