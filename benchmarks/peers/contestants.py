@@ -101,7 +101,7 @@ def clai(home, model, cap, kind="openai", embeddings=False):
         daemon=[program, "serve"],
         is_up=is_up,
         converse=partial(clients.clai, paths.socket),
-        drawn=r"default(?s:.*)mock",
+        drawn="default",  # the workspace's card
         to_input=("Enter",),
         to_new_chat=("C-n",),
         stop=[program, "stop"],
