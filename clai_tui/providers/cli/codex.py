@@ -107,13 +107,19 @@ class _Thread:
 
     async def begin(self, rpc: JsonRpc) -> None:
         self._rpc, setup, folder = rpc, self._setup, str(self._launcher.folder)
-        if _login(await rpc.call("account/read", {})).logged_in is False:
+        account, features, settings, listed = await rpc.call_together(
+            [
+                ("account/read", {}),
+                ("experimentalFeature/list", {"limit": 10_000}),
+                ("config/read", {"cwd": folder}),
+                ("skills/list", {"cwds": [folder]}),
+            ]
+        )
+        if _login(account).logged_in is False:
             raise self._launcher.not_logged_in()
-        features = await rpc.call("experimentalFeature/list", {"limit": 10_000})
         self._launcher.refuse_any(codex_lockdown.features_left_on(features["data"]))
-        config = (await rpc.call("config/read", {"cwd": folder}))["config"]
-        self._server, servers = codex_lockdown.mcp_servers(config, setup.bridge)
-        skills = codex_lockdown.skills((await rpc.call("skills/list", {"cwds": [folder]}))["data"])
+        self._server, servers = codex_lockdown.mcp_servers(settings["config"], setup.bridge)
+        skills = codex_lockdown.skills(listed["data"])
         thread = {
             "cwd": folder,
             "model": setup.model,

@@ -1,6 +1,6 @@
 """JSON-RPC over a child's pipes. Whoever waits for something does the reading, so there is no task."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import count
 from typing import Any
 
@@ -22,7 +22,7 @@ async def refuse(method: str, _params: dict[str, Any]) -> object:
 
 
 class JsonRpc:
-    """One call at a time. The end of the child's output raises `ProviderError`."""
+    """One caller at a time. The end of the child's output raises `ProviderError`."""
 
     def __init__(
         self,
@@ -37,12 +37,17 @@ class JsonRpc:
         self._ids = count(1)
 
     async def call(self, method: str, params: object) -> Any:
-        asked = await self.request(method, params)
-        while (reply := await self.step()) is None or reply.get("id") != asked:
-            pass
-        if isinstance(error := reply.get("error"), dict):
-            raise RpcError(error.get("code", 0), str(error.get("message", "")), error.get("data"))
-        return reply.get("result")
+        return (await self.call_together([(method, params)]))[0]
+
+    async def call_together(self, calls: Sequence[tuple[str, object]]) -> list[Any]:
+        asked = [await self.request(method, params) for method, params in calls]
+        results = {}
+        while len(results) < len(asked):
+            if (reply := await self.step()) and reply.get("id") in asked:
+                if isinstance(error := reply.get("error"), dict):
+                    raise RpcError(error.get("code", 0), str(error.get("message", "")), error.get("data"))
+                results[reply["id"]] = reply.get("result")
+        return [results[number] for number in asked]
 
     async def request(self, method: str, params: object) -> int:
         """Without waiting for the reply."""
