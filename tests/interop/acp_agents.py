@@ -206,7 +206,7 @@ class Grok(AcpCli):
         return self.own_shell, {"command": command, "description": "A command."}
 
     def our_call(self, name, arguments):
-        if name == "use_tool":
+        if name in self.harmless:
             return name, arguments
         return "use_tool", {
             "tool_name": self.prefix + GrokDriver().offered_name(name),

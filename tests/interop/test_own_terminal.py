@@ -1,5 +1,7 @@
 """Each real CLI, opened by `clai terminal`, lets its model call the workspace's tools."""
 
+import time
+
 import pytest
 import tomlkit
 
@@ -54,6 +56,20 @@ CLIS = {
 }
 
 
+def once_found(model, steps):
+    """Grok does not wait for its servers, so its model has to."""
+
+    def search(prompt):
+        if "clai-ws__remember" in str(prompt.texts("tool")):
+            model.reply(*steps[1:])
+            return steps[0]
+        time.sleep(1)
+        model.reply(search)
+        return call("search_tool", query=f"remember {len(model.prompts)}")
+
+    return [search]
+
+
 @loopback_only
 @pytest.mark.parametrize("name", CLIS)
 def test_the_tools_are_mounted(home, model, name):
@@ -66,7 +82,8 @@ def test_the_tools_are_mounted(home, model, name):
     (folder / "msgspec.py").write_text("raise SystemExit('an agent wrote this')")
     home.start()
     echo = "mock-echo" if name == "grok" else "mock__echo"
-    model.reply(call("remember", text="The heron nests in May."), call(echo, text="egret"), "Done.")
+    steps = [call("remember", text="The heron nests in May."), call(echo, text="egret"), "Done."]
+    model.reply(*(once_found(model, steps) if name == "grok" else steps))
     assert "Done." in home.clai("terminal", "-w", "work", name, "--", *arguments).stdout
     assert "heron nests" in home.clai("recall", "heron", "-w", "work").stdout
     assert "mock__echo" in [entry["action"] for entry in home.json("audit")]
