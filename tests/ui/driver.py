@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import msgspec
 from rich.cells import cell_len
 from textual import events
+from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
 
 from clai_tui.config.models.ui import UiSettings
@@ -23,6 +24,7 @@ class Driver:
 
     @property
     def text(self):
+        visible_screen_stack.set(self.app._background_screens)  # or a dialog keeps an empty ground
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def press(self, *keys):

@@ -218,6 +218,9 @@ class StillClient:
         page = self.page if subscription.workspace == "api" else empty
         return Stream(events.TranscriptSnapshot(seq=1, page=page, inbox=[], drafts=[]))
 
+    def beside(self, workspace):
+        return self
+
     def call(self, command):
         return REPLIES.get(type(command))
 
