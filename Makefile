@@ -1,4 +1,4 @@
-# Each target sets up what it needs. PYTHON=python3.12 chooses the interpreter for a new .venv.
+# Each target sets up what it needs. PYTHON=python3.15 chooses the interpreter for a new .venv.
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -39,10 +39,10 @@ bench-peers: .venv/installed-dev
 soak: .venv/installed-dev
 	@scripts/install-system-packages bubblewrap
 	nice $(BIN)/python -m tests.soak $(ARGS)
-	nice $(BIN)/pytest tests/soak/limits.py
+	nice $(BIN)/pytest tests/soak/limits*.py
 
 fuzz: .venv/installed-dev
-	@$(INSTALL) atheris==3.0.0
+	@$(INSTALL) atheris==3.1.0
 	nice $(BIN)/python -m tests.fuzz $(ARGS)
 
 man: .venv/installed
@@ -56,7 +56,7 @@ dist: .venv/installed-dev
 constraints:
 	@scripts/create-venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version $$(cat .python-version) \
 		--quiet --no-header --no-annotate --output-file constraints.txt $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
