@@ -98,7 +98,7 @@ def end_the_others() -> None:
         os.kill(-1, _signal.SIGKILL)
         while True:
             os.waitpid(-1, ANY_CHILD)
-    except (ProcessLookupError, ChildProcessError):
+    except ProcessLookupError, ChildProcessError:
         return
 
 

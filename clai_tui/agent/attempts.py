@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import anyio
 
@@ -12,12 +11,11 @@ from clai_tui.protocol.messages import Text
 from clai_tui.protocol.runs import Usage
 from clai_tui.providers.base import ModelRequest, Provider, ProviderError, Reply
 
-T = TypeVar("T")
 _LONGEST_BACKOFF = 60
 _LONGEST_RETRY_AFTER = 15 * 60
 
 
-async def with_retries(
+async def with_retries[T](
     host: Host, name: ModelName, attempt: Callable[[], Awaitable[T]], can_fall_back: bool
 ) -> T:
     patience = _LONGEST_BACKOFF if can_fall_back else _LONGEST_RETRY_AFTER

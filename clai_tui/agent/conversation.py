@@ -34,7 +34,7 @@ class Conversation:
         """The estimated tokens of the system prompt and the tools."""
         self._clear(None)
 
-    def continued(self, system: str, tools: Sequence[ToolSpec]) -> "Conversation":
+    def continued(self, system: str, tools: Sequence[ToolSpec]) -> Conversation:
         """A copy, for a turn with this system prompt and these tools."""
         turn = copy(self)
         turn.messages = self.messages.copy()

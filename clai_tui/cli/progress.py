@@ -3,12 +3,10 @@
 import sys
 import threading
 import time
-from typing import TypeVar
 
 from clai_tui.client.connection import Client
 from clai_tui.protocol.commands import Command
 
-R = TypeVar("R")
 _QUIET_SECONDS = 1.0
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -16,7 +14,7 @@ _CLEAR_LINE = "\r\x1b[K"
 class ClientWithProgress(Client):
     """Only on a terminal. A command that shows progress of its own makes its call from another thread."""
 
-    def call(self, command: Command[R]) -> R:
+    def call[R](self, command: Command[R]) -> R:
         if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
             return super().call(command)
         answered = threading.Event()

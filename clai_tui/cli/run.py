@@ -97,7 +97,7 @@ def _start(client: Client, command: Command[Run]) -> Run:
 def _cancel(client: Client, started: Run, as_json: bool) -> None:
     try:
         ended = client.call(CancelRun(started.id))
-    except (NotRunning, Disconnected):
+    except NotRunning, Disconnected:
         say(f"The runtime is down, and will continue the run. To end it: clai cancel {started.id}", "yellow")
         return
     say(f"Run {ended.id} {ended.status}.")

@@ -57,7 +57,7 @@ def status(short: bool, as_json: bool) -> None:
         return
     try:
         state = Client(paths).call(GetStatus())
-    except (NotRunning, Disconnected):
+    except NotRunning, Disconnected:
         words = "is starting or stopping" if launch.is_busy(paths) else "is not running"
         result(as_json, {"pid": None}, f"The runtime {words}.")
         sys.exit(ClaiError.exit_code)

@@ -26,7 +26,7 @@ def environment_file(paths: Paths) -> Path:
 def saved_environment(paths: Paths) -> dict[str, str]:
     try:
         return msgspec.convert(json.loads(environment_file(paths).read_bytes()), dict[str, str])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

@@ -3,7 +3,6 @@
 import socket
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from typing import TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -14,8 +13,6 @@ from clai_tui.protocol.commands import Call, Command, Subscription
 from clai_tui.protocol.errors import BY_HTTP_STATUS, ClaiError, Unavailable, UsageError
 from clai_tui.protocol.events import Event
 from clai_tui.protocol.hosts import HOST_HEADER, host_of
-
-R = TypeVar("R")
 
 
 class NotRunning(Unavailable):
@@ -60,11 +57,11 @@ class Client:
         self.paths = paths
         self._headers = {HOST_HEADER: quote(host)} if host else {}
 
-    def beside(self, workspace: str | None) -> "Client":
+    def beside(self, workspace: str | None) -> Client:
         """For the machine that a workspace is on: its providers, secrets and so on."""
         return Client(self.paths, host_of(workspace or ""))
 
-    def call(self, command: Command[R]) -> R:
+    def call[R](self, command: Command[R]) -> R:
         with closing(self._connect()) as connection:
             try:
                 body = self._send(connection, command).read()

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
 import msgspec
 
@@ -11,7 +10,6 @@ from clai_tui.protocol.commands import Subscription
 from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.events import Event
 
-T = TypeVar("T")
 _FRAME_SECONDS = 1 / 20
 _RETRY_SECONDS = 0.5
 
@@ -63,7 +61,7 @@ class Follower:
                 self._hand_over(self._on_lost, ClaiError("The runtime is of another version. Reopen clai."))
             self._closed.wait(_RETRY_SECONDS)
 
-    def _hand_over(self, callback: Callable[[T], None], value: T) -> None:
+    def _hand_over[T](self, callback: Callable[[T], None], value: T) -> None:
         def handle() -> None:
             self._handled.set()
             if not self._closed.is_set():

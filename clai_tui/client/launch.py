@@ -97,7 +97,7 @@ def handing_over(paths: Paths, say: Say) -> Iterator[None]:
 def greet(paths: Paths) -> Greeting | None:
     try:
         return Client(paths).call(Hello())
-    except (NotRunning, Disconnected):
+    except NotRunning, Disconnected:
         return None
 
 

@@ -1,7 +1,6 @@
 """clai's MCP server on this process's stdin and stdout."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import anyio
 from mcp.server.stdio import stdio_server
@@ -11,20 +10,18 @@ from clai_tui.client.mcp_server import build_server
 from clai_tui.client.workspace_tools import Scope
 from clai_tui.protocol.commands import Access, Command
 
-R = TypeVar("R")
-
 
 def serve_stdio(connect: Callable[[], Client], access: Access, scope: Scope | None = None) -> None:
     """Until stdin ends. `connect` starts the runtime, again if it stops meanwhile."""
     client = connect()
 
-    def call_blocking(command: Command[R]) -> R:
+    def call_blocking[R](command: Command[R]) -> R:
         try:
             return client.call(command)
         except NotRunning:
             return connect().call(command)
 
-    async def call(command: Command[R]) -> R:
+    async def call[R](command: Command[R]) -> R:
         return await anyio.to_thread.run_sync(call_blocking, command, abandon_on_cancel=True)
 
     async def serve() -> None:

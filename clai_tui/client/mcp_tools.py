@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol
 
 from msgspec import Meta, Struct
 
@@ -10,7 +10,6 @@ from clai_tui.protocol import commands, memory, schedule_edits
 from clai_tui.protocol.commands import Access, Command
 from clai_tui.protocol.runs import Run
 
-R = TypeVar("R")
 _Wait = Annotated[float, Meta(ge=0, le=600, description="How long to wait for it to end. 0 returns at once.")]
 _DEFAULT_WAIT = 45
 """Most clients give up on a call after a minute."""
@@ -18,7 +17,7 @@ _LONGEST_STEP = 2000
 
 
 class CallCommand(Protocol):
-    async def __call__(self, command: Command[R], /) -> R: ...
+    async def __call__[R](self, command: Command[R], /) -> R: ...
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,7 @@ def _unknown(path: KeyPath, what: str, name: str, known: Collection[str], header
 def _zone_mistakes(name: str) -> Iterator[Mistake]:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         zones = sorted(available_timezones())
         by_city = {zone.rpartition("/")[2].lower(): zone for zone in zones}
         near = by_city.get(name.lower().replace(" ", "_")) or ("/" in name and closest(name, zones))

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -14,13 +14,12 @@ from clai_tui.config.key_lines import KeyLines
 from clai_tui.config.mistakes import Mistake, convert, find_mistakes
 from clai_tui.config.models.values import Settings
 
-S = TypeVar("S", bound=Settings)
 BYTE_ORDER_MARK = "\ufeff"
 MOST_ERRORS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Document(Generic[S]):
+class Document[S: Settings]:
     file: Path
     text: str
     settings: S
@@ -51,11 +50,11 @@ def parse_toml(file: Path, text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise _syntax_error(file, text, str(error)) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise ConfigError(file, None, "a value is nested too deeply, or a number is too long") from None
 
 
-def parse(file: Path, text: str, model: type[S]) -> Document[S]:
+def parse[S: Settings](file: Path, text: str, model: type[S]) -> Document[S]:
     table = parse_toml(file, text)
     try:
         return Document(file, text, convert(table, model))

@@ -38,7 +38,7 @@ class FrontMatter(Struct, frozen=True):
 
             try:
                 return yaml.load(f"key: {written}", Loader)["key"]
-            except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+            except yaml.YAMLError, RecursionError, ValueError, OverflowError:
                 pass
         return _as_it_stands(written)
 

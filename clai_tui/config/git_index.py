@@ -20,7 +20,7 @@ def is_tracked(file: Path) -> bool:
         try:
             if os.path.exists(root / ".git") and _lists(_git_folder(root), file.relative_to(root)):
                 return True
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return True
     return False
 
@@ -51,7 +51,7 @@ def _holds_any(index: bytes, wanted: set[bytes]) -> bool:
     for hash_bytes in _HASH_BYTES:
         try:
             return any(name.rstrip(b"/").lower() in wanted for name in _names(index, hash_bytes))
-        except (ValueError, IndexError, struct.error):
+        except ValueError, IndexError, struct.error:
             continue
     raise ValueError("not a git index")
 

@@ -76,7 +76,7 @@ class Endpoint(Struct, frozen=True):
     port: int
 
     @classmethod
-    def parse(cls, authority: str, default_port: int | None = None) -> "Endpoint":
+    def parse(cls, authority: str, default_port: int | None = None) -> Endpoint:
         host, port = _split(authority)
         if not (port := port or default_port):
             raise BadHost(authority)
@@ -93,7 +93,7 @@ class HostPattern(Struct, frozen=True):
 
     @staticmethod
     @lru_cache(maxsize=4096)
-    def parse(text: str) -> "HostPattern":
+    def parse(text: str) -> HostPattern:
         host, port = _split(text)
         if host == "*":
             return HostPattern(host, port)
@@ -104,7 +104,7 @@ class HostPattern(Struct, frozen=True):
         return HostPattern(f"*.{name}" if host.startswith("*.") else name, port)
 
     @classmethod
-    def narrowest_for(cls, endpoint: Endpoint) -> "HostPattern":
+    def narrowest_for(cls, endpoint: Endpoint) -> HostPattern:
         """What to ask a person for: a web host by its name, any other service with its port."""
         is_web = endpoint.port in WEB_PORTS and endpoint.host != LOCALHOST
         return cls(endpoint.host, None if is_web else endpoint.port)
@@ -116,7 +116,7 @@ class HostPattern(Struct, frozen=True):
             return endpoint.host.endswith(self.host[1:])
         return endpoint.host == self.host
 
-    def parent(self) -> "HostPattern | None":
+    def parent(self) -> HostPattern | None:
         """Its neighbours under one owner. None where the parent is a public suffix, such as `co.uk`."""
         domain = self.host.partition(".")[2]
         if not domain or self.host.startswith("*") or as_address(self.host):
@@ -138,7 +138,7 @@ def is_host_pattern(text: str) -> bool:
 
 
 @cache
-def _public_suffixes() -> "PublicSuffixList":
+def _public_suffixes() -> PublicSuffixList:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()

@@ -5,7 +5,6 @@ import tomllib
 
 from clai_tui.config.errors import KeyPath
 
-# No possessive quantifiers: Python 3.11.2 matches them wrongly.
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 _MULTILINE = r'"""(?:[^"\\]|\\.|"(?!""))*"{3,5}' + r"|'''.*?'{3,5}"
 _KEY_PART = re.compile(rf"[ \t]*([\w-]+|{_QUOTED})[ \t]*")

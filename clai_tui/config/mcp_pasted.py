@@ -57,7 +57,7 @@ def _parse(block: str, first_line: int) -> Any:
         raise UsageError("the JSON is nested more than 32 levels deep") from None
     except pyjson5.Json5EOF:
         raise UsageError("the JSON ends too early; a closing brace or quote is missing") from None
-    except (OverflowError, ValueError):  # pyjson5 fails to word its own complaint
+    except OverflowError, ValueError:  # pyjson5 fails to word its own complaint
         raise UsageError("the JSON has an escape that is no character") from None
     except pyjson5.Json5Exception as error:
         # The text is never quoted: it may hold a key.

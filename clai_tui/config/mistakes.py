@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 from msgspec import Struct, structs
@@ -17,7 +17,6 @@ from clai_tui.config.errors import KeyPath, closest, dotted, suggestion
 from clai_tui.config.models.values import BadValue, Duration
 from clai_tui.config.pasted_keys import KEY_ADVICE, looks_like_key
 
-T = TypeVar("T")
 Mistake = tuple[KeyPath, str]
 
 _EXPECTED: dict[Any, str] = {
@@ -34,7 +33,7 @@ _SWITCHES = {
 }
 
 
-def convert(value: Any, kind: type[T]) -> T:
+def convert[T](value: Any, kind: type[T]) -> T:
     return msgspec.convert(value, kind, dec_hook=_decode_duration)
 
 

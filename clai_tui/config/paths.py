@@ -18,12 +18,12 @@ class Paths(Struct, frozen=True):
     """Private to the user. Unlike the per-login runtime folder, it outlasts a logout."""
 
     @classmethod
-    def under(cls, home: Path) -> "Paths":
+    def under(cls, home: Path) -> Paths:
         home = home.expanduser().resolve()
         return cls(home, home, home / "state")
 
     @classmethod
-    def from_environment(cls) -> "Paths":
+    def from_environment(cls) -> Paths:
         if home := os.environ.get("CLAI_HOME"):
             return cls.under(Path(home))
         from platformdirs import PlatformDirs

@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 _ATTEMPTS = 5
 
 
-def read_as_written(config: "LiveConfig", file: SettingsFile) -> dict[str, Any]:
+def read_as_written(config: LiveConfig, file: SettingsFile) -> dict[str, Any]:
     watched = _fresh(config, file)
     if file.kind == "agent" and watched.data is None and not watched.errors:
         raise NotFound(f'the agent library has no "{file.name}"')
     return parse_toml(watched.path, _text_of(watched))
 
 
-def save(config: "LiveConfig", file: SettingsFile, changes: Sequence[Change]) -> None:
+def save(config: LiveConfig, file: SettingsFile, changes: Sequence[Change]) -> None:
     refuse_keys(changes, config.secret_values())
     for _ in range(_ATTEMPTS):
         if _try_to_save(config, file, changes):
@@ -40,9 +40,7 @@ def save(config: "LiveConfig", file: SettingsFile, changes: Sequence[Change]) ->
     raise Conflict("not saved: something else keeps changing the file; try again")
 
 
-def validated(
-    config: "LiveConfig", file: SettingsFile, watched: WatchedFile[Any], text: str
-) -> Document[Any]:
+def validated(config: LiveConfig, file: SettingsFile, watched: WatchedFile[Any], text: str) -> Document[Any]:
     """Raises what `text` would newly break. A provider that was missing before does not bar other edits."""
     if len(text.encode()) > LARGEST_FILE:
         raise UsageError(f"not saved: {watched.path} would be larger than the limit of 1 MB")
@@ -62,7 +60,7 @@ def validated(
     return document
 
 
-def _try_to_save(config: "LiveConfig", file: SettingsFile, changes: Sequence[Change]) -> bool:
+def _try_to_save(config: LiveConfig, file: SettingsFile, changes: Sequence[Change]) -> bool:
     watched = _fresh(config, file)
     if watched.saving:
         raise Conflict(f"not saved: another program is saving {watched.path}; try again")
@@ -95,7 +93,7 @@ def _count_own_edit(
         state.keep(document, doubted=False)
 
 
-def _replace(config: "LiveConfig", watched: WatchedFile[Any], data: bytes) -> bool:
+def _replace(config: LiveConfig, watched: WatchedFile[Any], data: bytes) -> bool:
     try:
         config.paths.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(config.paths.state / "settings.lock", "a") as lock:
@@ -107,7 +105,7 @@ def _replace(config: "LiveConfig", watched: WatchedFile[Any], data: bytes) -> bo
         raise ClaiError(f"cannot save {watched.path}: {error.strerror}") from error
 
 
-def _fresh(config: "LiveConfig", file: SettingsFile) -> WatchedFile[Any]:
+def _fresh(config: LiveConfig, file: SettingsFile) -> WatchedFile[Any]:
     if file.kind == "workspace":
         config.workspace(file.name)
         return config.states[file.name].file
@@ -128,7 +126,7 @@ def _text_of(watched: WatchedFile[Any]) -> str:
     return decode(watched.path, watched.data or b"")
 
 
-def _cross_check(config: "LiveConfig", file: SettingsFile, document: Document[Any]) -> list[ConfigError]:
+def _cross_check(config: LiveConfig, file: SettingsFile, document: Document[Any]) -> list[ConfigError]:
     if file.kind == "config":
         return document.errors(home_mistakes(document.settings))
     if file.kind == "agent":

@@ -163,7 +163,7 @@ class Secrets:
             return _Stored()
         except OSError as error:
             raise ClaiError(f"cannot read {self.file}: {error.strerror}") from None
-        except (msgspec.MsgspecError, UnicodeError):
+        except msgspec.MsgspecError, UnicodeError:
             raise ClaiError(f"{self.file} is damaged; repair it, or move it away to start afresh") from None
 
     async def _write(self, stored: _Stored) -> None:

@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic
 
 from clai_tui.config.disk import has_writer, open_regular, read_limited
-from clai_tui.config.documents import Document, InvalidFile, S, decode, parse
+from clai_tui.config.documents import Document, InvalidFile, decode, parse
 from clai_tui.config.errors import ConfigError
+from clai_tui.config.models.values import Settings
 
 SAVE_SECONDS = 1.5
 """How long a save may take. It also outlasts the tick within which two writes get the same timestamp."""
@@ -28,7 +28,7 @@ def is_recent(stamp: Stamp | None) -> bool:
     return stamp is not None and abs(time.time() - stamp[0] / 1e9) < SAVE_SECONDS
 
 
-class WatchedFile(Generic[S]):
+class WatchedFile[S: Settings]:
     def __init__(
         self,
         path: Path,

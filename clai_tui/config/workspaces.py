@@ -140,7 +140,7 @@ def _make(
             config.confirm(name, config.workspace(name).unconfirmed)  # an adopted folder would wait
         if changes or not os.path.lexists(file):
             config.edit(SettingsFile("workspace", name), changes)
-    except (ClaiError, OSError):
+    except ClaiError, OSError:
         if folder:
             entry.unlink()
         else:

@@ -37,7 +37,7 @@ class Question(Struct, frozen=True):
     now: datetime
 
     @classmethod
-    def of(cls, text: str, now: datetime) -> "Question":
+    def of(cls, text: str, now: datetime) -> Question:
         if len(text) > LONGEST_QUERY:
             text = f"{text[: LONGEST_QUERY // 2]} {text[-LONGEST_QUERY // 2 :]}"
         period, rest = period_in(text, now.date())

@@ -32,7 +32,7 @@ class Excluded(Struct, frozen=True):
     runs: Collection[str] = ()
     schedule: str | None = None
 
-    def in_other(self, workspace: str) -> "Excluded":
+    def in_other(self, workspace: str) -> Excluded:
         own = {path.partition(":")[2] for path in self.paths if path.startswith(f"{workspace}:")}
         return Excluded(own, self.runs, self.schedule)
 

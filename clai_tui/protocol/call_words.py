@@ -13,7 +13,7 @@ def arguments_of(call: ToolCall) -> dict[str, Any]:
     """What is not a JSON object counts as one argument."""
     try:
         return msgspec.json.decode(call.arguments, type=dict[str, Any])
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    except ValueError, msgspec.DecodeError, RecursionError:
         return {"arguments": call.arguments}
 
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from msgspec import Meta, Struct, field
 
@@ -12,7 +12,6 @@ from clai_tui.protocol.inbox import AuditEntry, Request, Scope
 from clai_tui.protocol.messages import Image
 from clai_tui.protocol.runs import Run, Transcript, UsageRow
 
-R = TypeVar("R")
 Limit = Annotated[int, Meta(ge=1, le=100_000)]
 Access = Literal["read", "run", "admin"]
 """Each allows what the one before it does."""
@@ -31,7 +30,7 @@ class Call(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
         return "/v1/" + re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
 
 
-class Command(Call, Generic[R], frozen=True):
+class Command[R](Call, frozen=True):
     """Answered once, with an `R`."""
 
     @classmethod

@@ -37,7 +37,7 @@ class Usage(Struct, frozen=True):
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
 
 
@@ -132,7 +132,7 @@ class Transcript(Run, frozen=True, kw_only=True):
     """A run with every step, and its helpers' runs with theirs."""
 
     messages: list[Message]
-    tasks: list["Transcript"]
+    tasks: list[Transcript]
 
 
 class UsageRow(Struct, frozen=True):

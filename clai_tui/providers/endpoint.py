@@ -27,7 +27,7 @@ class Endpoint(Struct, frozen=True):
     """The hosted preset that has this scheme, host and port."""
 
     @classmethod
-    def of(cls, name: str, settings: ProviderSettings) -> "Endpoint":
+    def of(cls, name: str, settings: ProviderSettings) -> Endpoint:
         if settings.is_cli:
             return cls(name, settings, base_url="", query="", host="", local=False, preset=None)
         anthropic = settings.kind == "anthropic"

@@ -30,7 +30,7 @@ NO_PROBE_VARIABLE = "CLAI_NO_LOCAL_DISCOVERY"
 
 
 class Providers:
-    surroundings: "Surroundings"
+    surroundings: Surroundings
     """Set by the runtime, for coding CLIs."""
 
     def __init__(self, secrets: Secrets) -> None:

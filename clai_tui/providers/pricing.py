@@ -78,6 +78,6 @@ def _list_cost(usage: Usage, endpoint: Endpoint, model: str) -> float | None:
     for name, url in names:
         try:
             return float(genai_prices.calc_price(counts, name, provider_api_url=url).total_price)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             continue
     return None

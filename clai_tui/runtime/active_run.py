@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
 from datetime import datetime
-from typing import TypeVar
 
 import anyio
 import msgspec
@@ -31,7 +30,6 @@ from clai_tui.runtime.services import Services
 from clai_tui.store.runs import Plan
 from clai_tui.tools.shell import LONGEST_TIMEOUT
 
-E = TypeVar("E", bound=BaseException)
 MOST_RESTARTS = 3
 
 
@@ -79,7 +77,7 @@ class ActiveRun:
             entries = (*getattr(self._grants, request.setting), *request.entries)
             self._grants = replace(self._grants, **{request.setting: entries})
 
-    async def drive(self, preflight: Callable[["ActiveRun"], Awaitable[str | Ending]] | None) -> Ending:
+    async def drive(self, preflight: Callable[[ActiveRun], Awaitable[str | Ending]] | None) -> Ending:
         if self.record.restarts >= MOST_RESTARTS:
             return Ending(
                 "failed", f"clai restarted {MOST_RESTARTS} times in a row with no progress on this run."
@@ -202,7 +200,7 @@ class ActiveRun:
     async def sleep(self, seconds: float) -> None:
         await self._journal.clock.sleep(seconds)
 
-    async def _work(self, preflight: Callable[["ActiveRun"], Awaitable[str | Ending]] | None) -> Ending:
+    async def _work(self, preflight: Callable[[ActiveRun], Awaitable[str | Ending]] | None) -> Ending:
         await self.may_work()
         if self.job.plan is None:
             prompt: str | Ending = self.job.prompt
@@ -294,7 +292,7 @@ class ActiveRun:
         )
 
 
-def _first(group: BaseExceptionGroup[E]) -> E:
+def _first[E: BaseException](group: BaseExceptionGroup[E]) -> E:
     first = group.exceptions[0]
     return _first(first) if isinstance(first, BaseExceptionGroup) else first
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 import msgspec
@@ -21,7 +21,6 @@ from clai_tui.runtime.signal import Signal
 from clai_tui.store.database import is_out_of_space
 from clai_tui.store.store import Store
 
-T = TypeVar("T")
 _RETRY_SECONDS = 1
 log = logging.getLogger(__name__)
 
@@ -86,7 +85,7 @@ class Journal:
             except Exception:  # the change is committed, and the others must still hear of it
                 log.exception("A listener failed")
 
-    async def persist(self, write: Callable[[], T]) -> T:
+    async def persist[T](self, write: Callable[[], T]) -> T:
         """Run `write` in a transaction, waiting out a full disk: it may be called again."""
         while True:
             try:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import anyio
 import msgspec
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from clai_tui.runtime.active_run import ActiveRun
     from clai_tui.tools.mcp.connection import Connection
 
-T = TypeVar("T")
 MOST_OFFERED = 40
 _WAIT_SECONDS = 30
 _AUDITED_CHARACTERS = 4000
@@ -91,7 +90,7 @@ class Mcp(Feature):
                 findings.append(Finding(f"mcp {info.name}", "warning", detail, "Pass it in `env`."))
         return findings
 
-    async def brief(self, active: "ActiveRun") -> str:
+    async def brief(self, active: ActiveRun) -> str:
         """Also connects, which `offer_tools` then relies on."""
         if not (agent := active.agent).settings.mcp:
             return ""
@@ -111,7 +110,7 @@ class Mcp(Feature):
                 )
         return "\n".join(lines)
 
-    async def offer_tools(self, active: "ActiveRun") -> Sequence[ToolSpec]:
+    async def offer_tools(self, active: ActiveRun) -> Sequence[ToolSpec]:
         if not (agent := active.agent).settings.mcp:
             return ()
         servers = [self.server(name) for name in dict.fromkeys(agent.settings.mcp)]
@@ -178,7 +177,7 @@ class Mcp(Feature):
 
         return await self._for_operator(call())
 
-    async def send(self, server: str, request: Callable[["Connection"], Awaitable[T]]) -> T:
+    async def send[T](self, server: str, request: Callable[[Connection], Awaitable[T]]) -> T:
         return await self._for_operator(self.configured(server).send(request))
 
     def audit(self, action: str, arguments: dict[str, Any]) -> None:
@@ -197,7 +196,7 @@ class Mcp(Feature):
         with journal.transaction():
             journal.store.audit.add(entry)
 
-    async def _for_operator(self, answer: Awaitable[T]) -> T:
+    async def _for_operator[T](self, answer: Awaitable[T]) -> T:
         try:
             return masked(await answer, self._services.masker())
         except NeedsLogin as error:

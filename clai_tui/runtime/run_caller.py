@@ -18,7 +18,7 @@ _AUDITED_CHARACTERS = 4000
 
 
 @asynccontextmanager
-async def writing(active: "ActiveRun") -> AsyncIterator[None]:
+async def writing(active: ActiveRun) -> AsyncIterator[None]:
     """Around anything that may change the files of the run's workspace."""
     async with AsyncExitStack() as stack:
         for feature in active.services.features:
@@ -29,7 +29,7 @@ async def writing(active: "ActiveRun") -> AsyncIterator[None]:
 class RunCaller:
     """See `RecordedCaller`."""
 
-    def __init__(self, active: "ActiveRun", call: ToolCall, shown: bool = True) -> None:
+    def __init__(self, active: ActiveRun, call: ToolCall, shown: bool = True) -> None:
         self._active = active
         self._record = active.record
         self._services = active.services

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 import anyio
 from anyio.abc import TaskStatus
@@ -57,7 +56,6 @@ from clai_tui.tools.schedules import schedule_tools
 from clai_tui.tools.shell import Bash
 from clai_tui.tools.web import web_tools
 
-F = TypeVar("F", bound=Feature)
 _POLL_SECONDS = 0.02
 _REVIVE_SECONDS = 5
 _WARM_UP_AFTER_SECONDS = 0.3
@@ -183,7 +181,7 @@ class Runtime:
         ):
             await anyio.sleep(_POLL_SECONDS)
 
-    def _add(self, make: Callable[[Services, Supervisor], F]) -> F:
+    def _add[F: Feature](self, make: Callable[[Services, Supervisor], F]) -> F:
         self.services.features.append(feature := make(self.services, self.supervisor))
         return feature
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from enum import IntEnum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from clai_tui.sandbox.pathwalk import upwards
-
-T = TypeVar("T")
 
 
 class Level(IntEnum):
@@ -43,7 +41,7 @@ class Rule(Struct, frozen=True):
 NO_ACCESS = Rule(Level.NONE)
 
 
-def nearest(table: Mapping[str, T], path: str) -> str | None:
+def nearest[T](table: Mapping[str, T], path: str) -> str | None:
     """The longest key that is `path` or a folder above it."""
     while path not in table:
         if path == "/":

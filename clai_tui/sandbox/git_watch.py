@@ -40,7 +40,7 @@ class _Start(msgspec.Struct, frozen=True):
     configs: dict[str, str]
 
     @classmethod
-    def now(cls, access: Access) -> "_Start":
+    def now(cls, access: Access) -> _Start:
         return cls(
             access,
             time.clock_gettime_ns(_FILE_CLOCK),

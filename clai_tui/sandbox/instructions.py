@@ -37,7 +37,7 @@ class Version(Struct, frozen=True):
     def digest(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
 
-    def changes_from(self, old: "Version") -> str:
+    def changes_from(self, old: Version) -> str:
         from difflib import unified_diff
 
         def lines(version: Version) -> list[str]:

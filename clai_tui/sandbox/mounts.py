@@ -83,7 +83,7 @@ def _mount(path: str, rule: Rule) -> Mount | None:
     source = rule.private or path
     try:
         status = os.lstat(source)
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+    except FileNotFoundError, NotADirectoryError, PermissionError:
         return None
     identity = (status.st_dev, status.st_ino)
     if rule.level is Level.NONE:

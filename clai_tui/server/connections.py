@@ -14,7 +14,7 @@ TOKEN = "token"
 
 
 class LimitedConnection(H11Protocol):
-    _waiting: ClassVar[dict["LimitedConnection", asyncio.TimerHandle]] = {}
+    _waiting: ClassVar[dict[LimitedConnection, asyncio.TimerHandle]] = {}
     """Those on which no request with a token is under way, oldest first."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:

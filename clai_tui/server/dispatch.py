@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from inspect import isawaitable
-from typing import Any, TypeVar
+from typing import Any
 
 from clai_tui.protocol.api import Token
 from clai_tui.protocol.commands import Call, Command, allows
@@ -16,7 +16,6 @@ from clai_tui.server import host_routing
 from clai_tui.server.context import Context
 from clai_tui.server.token_replies import for_a_token
 
-R = TypeVar("R")
 _SUBJECT_FIELDS = (
     *("name", "run", "request", "tool", "server", "provider", "pipeline"),
     *("chat", "task", "path", "ssh", "to", "transfer"),
@@ -40,7 +39,7 @@ def begin(context: Context, command: Call) -> Any:
     return reply
 
 
-async def perform(context: Context, command: Command[R]) -> R:
+async def perform[R](context: Context, command: Command[R]) -> R:
     reply = begin(context, command)
     answer: R = await reply if isawaitable(reply) else reply
     if context.token:

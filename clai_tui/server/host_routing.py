@@ -73,7 +73,7 @@ async def _everywhere(context: Context, command: Command[Any]) -> list[Any]:
     )
 
 
-async def _there(context: Context, host: "Host", command: Call) -> Any:
+async def _there(context: Context, host: Host, command: Call) -> Any:
     from clai_tui.runtime.hosts import archives, gathering, streams
 
     if isinstance(command, commands.Subscription):
@@ -96,7 +96,7 @@ async def _there(context: Context, host: "Host", command: Call) -> Any:
     return gathering.completed(host.name, command, reply)
 
 
-async def _wait_through_cuts(context: Context, host: "Host", command: commands.WaitRun) -> Any:
+async def _wait_through_cuts(context: Context, host: Host, command: commands.WaitRun) -> Any:
     from clai_tui.runtime.hosts.failures import LinkLost
 
     deadline = anyio.current_time() + (float("inf") if command.timeout is None else command.timeout)
@@ -111,7 +111,7 @@ async def _wait_through_cuts(context: Context, host: "Host", command: commands.W
             command = replace(command, timeout=max(0, deadline - anyio.current_time()))
 
 
-def _by_tunnel(host: "Host", served: ServedFile) -> ServedFile:
+def _by_tunnel(host: Host, served: ServedFile) -> ServedFile:
     """The address is on the host's loopback. It is shown with the tunnel that it needs, and never opened."""
     if not re.fullmatch(rf"http://(127\.0\.0\.1|localhost):{served.port}/[\w%./~-]*", served.url, re.ASCII):
         raise ClaiError(f"{host.name} answered with an address that is not its own.")

@@ -1,7 +1,5 @@
 """`POST /mcp`: clai as an MCP server, with the tools that the caller's token allows."""
 
-from typing import TypeVar
-
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
@@ -11,11 +9,9 @@ from clai_tui.server import dispatch
 from clai_tui.server.context import Context
 from clai_tui.server.replies import explained
 
-R = TypeVar("R")
-
 
 async def answer(context: Context, scope: Scope, receive: Receive, send: Send) -> None:
-    async def call(command: Command[R]) -> R:
+    async def call[R](command: Command[R]) -> R:
         try:
             with context.tokens.until_revoked(context.token if isinstance(command, WaitRun) else None):
                 return await dispatch.perform(context, command)

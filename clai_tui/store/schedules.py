@@ -1,14 +1,13 @@
 """Where each schedule stands. Times are seconds since the epoch."""
 
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 
 from clai_tui.protocol.runs import Outcome, Run
 from clai_tui.store.table import Table
 
-N = TypeVar("N")
 NoteKind = Literal["check_handled", "check_latest", "files"]
 
 
@@ -60,7 +59,7 @@ class Schedules(Table[ScheduleState]):
     def delete(self, workspace: str, name: str) -> None:
         self.db.execute("DELETE FROM schedules WHERE workspace = ? AND name = ?", (workspace, name))
 
-    def note(self, workspace: str, name: str, kind: NoteKind, shape: type[N]) -> N | None:
+    def note[N](self, workspace: str, name: str, kind: NoteKind, shape: type[N]) -> N | None:
         row = self.db.execute(
             "SELECT body FROM schedule_notes WHERE workspace = ? AND name = ? AND kind = ?",
             (workspace, name, kind),

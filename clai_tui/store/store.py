@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TypeVar
 
 import anyio.to_thread
 
@@ -19,8 +18,6 @@ from clai_tui.store.runs import Runs
 from clai_tui.store.schedules import Schedules, ScheduleState
 from clai_tui.store.spending import Spending
 from clai_tui.store.workspaces import Workspaces
-
-T = TypeVar("T")
 
 
 class Store:
@@ -38,7 +35,7 @@ class Store:
         self.workspaces = Workspaces(self.db)
         self.schedules = Schedules(self.db, ScheduleState)
 
-    async def read_aside(self, read: Callable[[sqlite3.Connection], T]) -> T:
+    async def read_aside[T](self, read: Callable[[sqlite3.Connection], T]) -> T:
         """For a query that grows with the history: in a thread, on a connection of its own."""
 
         def connect_and_read() -> T:

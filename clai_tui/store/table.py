@@ -2,11 +2,9 @@
 
 import secrets
 import sqlite3
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
-
-T = TypeVar("T")
 
 # Without look-alikes, since people type these.
 _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -22,7 +20,7 @@ def matching(**columns: object) -> tuple[str, list[Any]]:
     return " AND ".join(f"{column} = ?" for column in given) or "1", list(given.values())
 
 
-class Table(Generic[T]):
+class Table[T]:
     def __init__(self, db: sqlite3.Connection, record: type[T]) -> None:
         self.db = db
         self._decode = msgspec.json.Decoder(record).decode

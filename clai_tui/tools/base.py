@@ -1,7 +1,7 @@
 """What a tool is, and what it may ask of the run that calls it."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 from msgspec import Struct, convert
 
@@ -14,9 +14,6 @@ from clai_tui.protocol.runs import Run
 
 class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
     """A tool's arguments. The model sees their JSON Schema, with each `Meta(description=...)`."""
-
-
-A = TypeVar("A", bound=Arguments)
 
 
 class Output(Struct, frozen=True):
@@ -68,7 +65,7 @@ class Caller(Protocol):
         """Tell the operator, once per run. A `denial` makes the run end with `warnings`."""
 
 
-class Tool(ABC, Generic[A]):
+class Tool[A: Arguments](ABC):
     name: str
     description: ClassVar[str]
     arguments: type[A]

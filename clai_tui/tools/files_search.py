@@ -94,7 +94,7 @@ def _matching(view: FileView, root: str, pattern: str, deadline: float) -> Itera
             yield path, is_folder
 
 
-def _hits(view: FileView, path: str, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[str]:
+def _hits(view: FileView, path: str, pattern: regex.Pattern[str], deadline: float) -> Iterator[str]:
     """Searches after masking: a pattern must not probe a secret."""
     with view.open(path) as file:
         if b"\0" in file.read(8192):
@@ -109,7 +109,7 @@ def _hits(view: FileView, path: str, pattern: "regex.Pattern[str]", deadline: fl
             lines_before += text.count("\n")
 
 
-def _matching_lines(text: str, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[tuple[int, str]]:
+def _matching_lines(text: str, pattern: regex.Pattern[str], deadline: float) -> Iterator[tuple[int, str]]:
     """Searching the whole text for candidates is many times faster than searching line by line."""
     number, start = 1, 0
     while start < len(text) and (

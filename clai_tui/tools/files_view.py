@@ -6,7 +6,7 @@ import stat
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import anyio
 
@@ -21,9 +21,7 @@ from clai_tui.sandbox.pathwalk import is_within, link_target, open_exactly, reso
 from clai_tui.sandbox.protected import INSTRUCTIONS
 from clai_tui.sandbox.repositories import GIT_CONTROL_PATH
 from clai_tui.sandbox.sandbox import Sandbox
-from clai_tui.tools.base import A, Caller, Denied, Output, Tool, ToolError
-
-T = TypeVar("T")
+from clai_tui.tools.base import Arguments, Caller, Denied, Output, Tool, ToolError
 
 
 def steers_agents(resolved: str, access: Access) -> str | None:
@@ -127,7 +125,7 @@ class FileView:
         return link_target(self.access.source(path)) if self.access.rule(path).level else None
 
 
-class FileTool(Tool[A]):
+class FileTool[A: Arguments](Tool[A]):
     """Does its work in a thread, on the access that the agent has at that moment."""
 
     def __init__(self, sandbox: Sandbox) -> None:
@@ -142,7 +140,7 @@ class FileTool(Tool[A]):
             caller.notice(notice)
         return FileView(access, caller.masker)
 
-    async def _in_thread(self, work: Callable[[A, FileView], T], arguments: A, view: FileView) -> T:
+    async def _in_thread[T](self, work: Callable[[A, FileView], T], arguments: A, view: FileView) -> T:
         try:
             return await anyio.to_thread.run_sync(work, arguments, view, abandon_on_cancel=self.concurrent)
         except FileNotFoundError as error:

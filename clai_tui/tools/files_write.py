@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, BinaryIO, ClassVar, TypeVar
+from typing import Annotated, BinaryIO, ClassVar
 from weakref import WeakKeyDictionary
 
 from msgspec import Meta, Struct
@@ -33,15 +33,12 @@ class Changing(Arguments, frozen=True):
     path: str
 
 
-C = TypeVar("C", bound=Changing)
-
-
 class _Proposal(Struct, frozen=True):
     before: Version
     after: Version
 
 
-class _ChangeFile(FileTool[C]):
+class _ChangeFile[C: Changing](FileTool[C]):
     flags: ClassVar[int]
 
     def __init__(self, sandbox: Sandbox) -> None:

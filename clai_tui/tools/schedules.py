@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, ValidationError
 from msgspec.structs import asdict
@@ -68,9 +68,6 @@ class Update(Keys, frozen=True):
     ] = ()
 
 
-N = TypeVar("N", bound=Named)
-
-
 @dataclass(frozen=True)
 class _Edit:
     """A schedule's table before and after. Empty: it does not exist."""
@@ -125,7 +122,7 @@ class ListSchedules(Tool[Arguments]):
         return Output("\n".join(lines) or "This workspace has no schedules.")
 
 
-class Editor(Tool[N]):
+class Editor[N: Named](Tool[N]):
     def __init__(self, config: LiveConfig, infos: Infos) -> None:
         self._config = config
         self._infos = infos

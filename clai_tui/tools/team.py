@@ -10,7 +10,7 @@ from clai_tui.config.agents import Agent
 from clai_tui.protocol.errors import Conflict
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Run
-from clai_tui.tools.base import A, Arguments, Caller, Output, Tool, ToolError
+from clai_tui.tools.base import Arguments, Caller, Output, Tool, ToolError
 
 DEEPEST = 4
 
@@ -65,7 +65,7 @@ def _conflicts_told() -> Iterator[None]:
         raise ToolError(str(error)) from error
 
 
-class _TeamTool(Tool[A]):
+class _TeamTool[A: Arguments](Tool[A]):
     concurrent = True
     resumable = True
 

@@ -15,7 +15,7 @@ from clai_tui.config.models.home import SearchSettings
 from clai_tui.sandbox.network.dialer import Dialer
 from clai_tui.sandbox.network.guard import NetworkGuard, Refused, Unreachable
 from clai_tui.sandbox.sandbox import Sandbox
-from clai_tui.tools.base import A, Arguments, Caller, Denied, Output, Tool, ToolError
+from clai_tui.tools.base import Arguments, Caller, Denied, Output, Tool, ToolError
 
 _KEPT_PAGES = 4
 
@@ -32,7 +32,7 @@ class SearchArguments(Arguments, frozen=True):
     max_results: Annotated[int, Meta(ge=1, le=20)] = 8
 
 
-class _WebTool(Tool[A]):
+class _WebTool[A: Arguments](Tool[A]):
     concurrent = True
     resumable = True  # they only GET; so a host request still waits after a restart
 

@@ -27,7 +27,7 @@ class Footer(Widget):
         self._lost = False
 
     @property
-    def _clai(self) -> "ClaiApp":
+    def _clai(self) -> ClaiApp:
         return cast("ClaiApp", self.app)
 
     def on_mount(self) -> None:

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 from textual.app import App
@@ -32,7 +32,6 @@ from clai_tui.ui.key_order import KeyOrder
 from clai_tui.ui.painting import SettlingScreen
 from clai_tui.ui.wording import Clock
 
-R = TypeVar("R")
 Pane = Literal["fleet", "chat", "drawer"]
 Page = Literal["inbox", "schedules", "usage", "pipelines"]
 Place = Pane | Page | Literal["settings", "workspace_settings", "help", "palette"]
@@ -46,11 +45,11 @@ def ui_settings(client: Client) -> UiSettings | None:
     try:
         config = client.call(GetSettings(SettingsFile("config"), as_written=True))
         return msgspec.convert((config or {}).get("ui", {}), UiSettings)
-    except (ClaiError, msgspec.ValidationError):
+    except ClaiError, msgspec.ValidationError:
         return None
 
 
-async def in_thread(work: Callable[[], R]) -> R:
+async def in_thread[R](work: Callable[[], R]) -> R:
     """Unlike `asyncio.to_thread`, quitting does not wait for it."""
     future: Future[R] = Future()
     future.set_running_or_notify_cancel()
@@ -88,10 +87,10 @@ class Link:
     def person(self) -> str:
         try:
             return f"{getpass.getuser()} (ui)"
-        except (KeyError, OSError):
+        except KeyError, OSError:
             return "operator (ui)"
 
-    async def call(self, command: Command[R], beside: str | None = None) -> R:
+    async def call[R](self, command: Command[R], beside: str | None = None) -> R:
         """With `beside`, ask the machine that this workspace is on."""
         client = self.client.beside(beside) if beside else self.client
         self.calls_under_way += 1
@@ -100,7 +99,7 @@ class Link:
         finally:
             self.calls_under_way -= 1
 
-    async def ask_hosts(self, hosts: list[str], command: Command[R]) -> dict[str, R | ClaiError]:
+    async def ask_hosts[R](self, hosts: list[str], command: Command[R]) -> dict[str, R | ClaiError]:
         """All at once; each one's reply or refusal."""
 
         async def ask(host: str) -> R | ClaiError:

@@ -73,7 +73,7 @@ class MainScreen(SettlingScreen[None]):
 
     # Panes
 
-    async def _add_drawer(self) -> "Drawer":
+    async def _add_drawer(self) -> Drawer:
         """On first use: most screens start without it."""
         if self.drawer is None:
             from clai_tui.ui.drawer.drawer import Drawer

@@ -1,7 +1,7 @@
 """A screen that is painted once it has settled, and not at each step of the way."""
 
 import time
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from textual.screen import Screen
 
@@ -10,11 +10,10 @@ from clai_tui.ui.footer import Footer
 if TYPE_CHECKING:
     from clai_tui.ui.app import ClaiApp
 
-R = TypeVar("R")
 _CALM_SECONDS, _LONGEST_HOLD_SECONDS = 0.005, 0.1
 
 
-class SettlingScreen(Screen[R]):
+class SettlingScreen[R](Screen[R]):
     """Textual paints after each layout: three to six times as a window opens, all of it sent over SSH."""
 
     _held_since: float | None = None

@@ -1,7 +1,7 @@
 """A titled window over the main screen."""
 
 from collections.abc import Iterable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.await_remove import AwaitRemove
@@ -15,10 +15,8 @@ from clai_tui.ui.footer import Footer
 from clai_tui.ui.look import line
 from clai_tui.ui.painting import SettlingScreen
 
-R = TypeVar("R")
 
-
-class Window(SettlingScreen[R | None], ModalScreen[R | None]):
+class Window[R](SettlingScreen[R | None], ModalScreen[R | None]):
     """Fills the screen; with the class `dialog`, is as small as its contents."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("Windows", "Anywhere")

@@ -54,7 +54,7 @@ def _opencode(server: object) -> Mount:
     try:
         settings = json.loads(os.environ.get(variable) or "{}")
         settings.setdefault("mcp", {})[SERVER] = server
-    except (ValueError, AttributeError, TypeError):
+    except ValueError, AttributeError, TypeError:
         raise UsageError(f"${variable} is not a plain JSON object, so clai cannot add its tools.") from None
     return Mount(environment={variable: json.dumps(settings)})
 

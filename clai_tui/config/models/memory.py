@@ -18,7 +18,7 @@ class MemorySettings(Settings, frozen=True):
     max_tokens: Annotated[int, Meta(ge=0, le=100_000)] | None = None
     """For all of them; by default 1000."""
 
-    def over(self, below: "MemorySettings") -> "MemorySettings":
+    def over(self, below: MemorySettings) -> MemorySettings:
         pairs = ((getattr(self, key), getattr(below, key)) for key in MemorySettings.__struct_fields__)
         return MemorySettings(*(lower if own is None else own for own, lower in pairs))
 

@@ -23,7 +23,7 @@ class Route(Settings, frozen=True):
         except (regex.error, ValueError, KeyError, RecursionError, OverflowError) as error:
             raise BadValue("match", f"this is not a regular expression: {error}") from None
 
-    def compile(self) -> "regex.Pattern[str]":
+    def compile(self) -> regex.Pattern[str]:
         import regex  # unlike `re`, it can time out
 
         return regex.compile(self.match, regex.IGNORECASE)

@@ -24,7 +24,7 @@ class Duration(float):
     """Seconds, written as `90s`, `15m`, `2h`, `1d` or `1h30m`."""
 
     @classmethod
-    def parse(cls, text: str) -> "Duration":
+    def parse(cls, text: str) -> Duration:
         compact = "".join(text.lower().split())
         if not re.fullmatch(r"(\d{1,9}(\.\d+)?[dhms])+", compact):
             raise ValueError(f'"{text}" is not a duration; write it like "90s", "15m", "2h" or "1d"')
@@ -41,7 +41,7 @@ class ModelName:
     model: str
 
     @classmethod
-    def parse(cls, text: str) -> "ModelName":
+    def parse(cls, text: str) -> ModelName:
         provider, _, model = text.partition(":")
         if not provider or not model:
             raise ValueError(f'"{text}" is not a model; write provider:model, such as "local:qwen3:8b"')

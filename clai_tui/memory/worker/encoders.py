@@ -87,7 +87,7 @@ class RemoteEncoder:
             ):
                 counted = (reply.get("usage") or {}).get("total_tokens")
                 return vectors, max(0, int(counted or len("".join(texts).encode()) // 4))
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             pass
         raise ValueError(f"{self._url} did not answer with one vector for each text")
 

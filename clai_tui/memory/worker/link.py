@@ -86,7 +86,7 @@ class Worker:
                 with ExitStack() as stack:
                     await self._open(await run_sync(self._confine, load, stack), load)
                 await self._listen()
-        except (anyio.IncompleteRead, anyio.BrokenResourceError):
+        except anyio.IncompleteRead, anyio.BrokenResourceError:
             pass
         except Exception as error:
             # Whatever it is, a missing key included, recall goes on by keywords.

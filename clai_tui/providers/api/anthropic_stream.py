@@ -89,7 +89,7 @@ class AnthropicDecoder(Decoder):
     def feed(self, event: bytes) -> None:
         try:
             read = _decode(event)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             if event == b"[DONE]":  # from gateways that also speak Chat Completions
                 return
             read = decode_broken_text(event, _Event)

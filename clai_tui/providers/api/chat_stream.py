@@ -104,7 +104,7 @@ class ChatDecoder(Decoder):
     def feed(self, event: bytes) -> None:
         try:
             chunk = _decode(event)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             if event == b"[DONE]":
                 self.ended = True
                 self.complete |= self.characters > 0

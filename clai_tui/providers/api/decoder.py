@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
@@ -12,7 +12,6 @@ from clai_tui.protocol.plain_text import valid_text
 from clai_tui.protocol.runs import Usage
 from clai_tui.providers.base import Listener
 
-T = TypeVar("T")
 MOST_DOLLARS = 1e6
 """A higher cost of one reply is a fault of whoever reports it."""
 FILTERED = "The provider's content filter stopped the reply."
@@ -90,13 +89,13 @@ class Written:
         return "".join(self.pieces)
 
 
-def valid_data(data: T) -> T:
+def valid_data[T](data: T) -> T:
     """JSON data, with every string valid."""
     mended: T = json.loads(valid_text(json.dumps(data, ensure_ascii=False)))
     return mended
 
 
-def decode_broken_text(event: bytes, shape: type[T]) -> T:
+def decode_broken_text[T](event: bytes, shape: type[T]) -> T:
     """For events that msgspec rejects: `json` accepts half a surrogate pair and raw control characters."""
     return msgspec.convert(json.loads(event.decode(errors="replace"), strict=False), shape, strict=False)
 

@@ -47,7 +47,7 @@ def http_error(status: int, headers: Mapping[str, str], body: bytes, url: str) -
     text = body.decode(errors="replace")
     try:
         message, codes = _read(json.loads(text))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         content_type = headers.get("content-type", "")
         message, codes = (f"a page of type {content_type}" if "html" in content_type else text), ""
     if location := headers.get("location"):

@@ -150,5 +150,5 @@ def _object_or_empty(arguments: str) -> str:
     """Providers reject a history with broken arguments; the call's result tells the model what was wrong."""
     try:
         return arguments if isinstance(msgspec.json.decode(arguments), dict) else "{}"
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return "{}"

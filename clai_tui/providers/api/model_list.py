@@ -48,7 +48,7 @@ async def list_models(connection: Connection) -> list[ModelInfo]:
             response = await connection.send(url, None, {}, query)
             try:
                 body = msgspec.json.decode(response.content, type=_Page | list[dict[str, Any]])
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except msgspec.DecodeError, UnicodeDecodeError:
                 raise wrong_content(url, response) from None
             page = body if isinstance(body, _Page) else _Page(body)
             known = len(models)

@@ -89,7 +89,7 @@ class ResponsesDecoder(Decoder):
     def feed(self, event: bytes) -> None:
         try:
             read = _decode(event)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             if event == b"[DONE]":
                 return
             read = decode_broken_text(event, _Event)

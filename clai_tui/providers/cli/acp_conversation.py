@@ -42,7 +42,7 @@ class Counts(msgspec.Struct, rename="camel"):
     total_tokens: int = 0
 
     @classmethod
-    def of(cls, reported: object) -> "Counts":
+    def of(cls, reported: object) -> Counts:
         with suppress(msgspec.ValidationError):
             return msgspec.convert(reported, cls)
         return cls()

@@ -116,7 +116,7 @@ class _OpenCode(AcpConversation):
     async def count(self, result: dict[str, Any]) -> None:
         """Over ACP it tells of the last request only."""
         if total := await self._total():
-            usage = Usage(*map(operator.sub, astuple(total), astuple(self._counted)))
+            usage = Usage(*map(operator.sub, astuple(total), astuple(self._counted), strict=True))
             self._counted = total
         else:
             usage = Counts.of(result.get("usage")).usage(cached_apart=True, thoughts_apart=True)

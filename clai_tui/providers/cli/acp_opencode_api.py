@@ -34,5 +34,5 @@ class OpenCodeApi:
         try:
             with direct.open(request, timeout=_SECONDS) as response:
                 return msgspec.json.decode(response.read()) if response.status == 200 else None
-        except (OSError, HTTPException, msgspec.DecodeError):
+        except OSError, HTTPException, msgspec.DecodeError:
             return None

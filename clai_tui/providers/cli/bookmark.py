@@ -20,7 +20,7 @@ class Position(msgspec.Struct, frozen=True):
     count: int
 
     @classmethod
-    def of(cls, messages: Sequence[Message]) -> "Position":
+    def of(cls, messages: Sequence[Message]) -> Position:
         return cls(messages[0].id, messages[-1].id, len(messages))
 
     def unseen(self, messages: Sequence[Message], provider: str) -> Sequence[Message] | None:
@@ -40,7 +40,7 @@ class Bookmark(msgspec.Struct, frozen=True):
     resume: dict[str, Any]
 
     @staticmethod
-    def take(folder: Path) -> "Bookmark | None":
+    def take(folder: Path) -> Bookmark | None:
         with suppress(OSError, msgspec.DecodeError):
             data = (folder / _FILE).read_bytes()
             (folder / _FILE).unlink()

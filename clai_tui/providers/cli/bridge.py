@@ -106,7 +106,7 @@ class Bridge:
                 return await _respond(peer, 413)
         try:
             message = msgspec.json.decode(body, type=_Message)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             return await _respond(peer, 400)
         params = message.params or _Params()
         if message.id is None or not message.method:

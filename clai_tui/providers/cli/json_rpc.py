@@ -41,7 +41,7 @@ class JsonRpc:
 
     async def call_together(self, calls: Sequence[tuple[str, object]]) -> list[Any]:
         asked = [await self.request(method, params) for method, params in calls]
-        results = {}
+        results: dict[int, Any] = {}
         while len(results) < len(asked):
             if (reply := await self.step()) and reply.get("id") in asked:
                 if isinstance(error := reply.get("error"), dict):

@@ -61,7 +61,7 @@ def main(kind: str, *size: str) -> None:
         result = _image(*size) if kind == "image" else _json() if kind == "json" else _html()
         if len(result) > _LARGEST_RESULT:
             raise MemoryError
-    except (MemoryError, RecursionError):
+    except MemoryError, RecursionError:
         sys.exit("it is too large or too deeply nested")
     except Exception as error:  # decoders raise all kinds
         sys.exit(str(error))

@@ -43,32 +43,32 @@ class Hosts(Feature):
         services.config.listeners.append(self._settings_changed)
 
     @cached_property
-    def moves(self) -> "Moves":
+    def moves(self) -> Moves:
         from clai_tui.runtime.hosts.moves import Moves
 
         return Moves(self)
 
     @cached_property
-    def transfers(self) -> "Transfers":
+    def transfers(self) -> Transfers:
         from clai_tui.runtime.hosts.transfers import Transfers
 
         return Transfers(self)
 
     @property
-    def known(self) -> dict[str, "Host"]:
+    def known(self) -> dict[str, Host]:
         return self._hosts
 
-    def current(self) -> dict[str, "Host"]:
+    def current(self) -> dict[str, Host]:
         """With an edit of config.toml that nobody has noticed yet."""
         self.services.config.home()
         return self._hosts
 
-    def named(self, name: str) -> "Host":
+    def named(self, name: str) -> Host:
         if not (host := self.current().get(name)):
             raise NotFound(f'There is no host "{name[:80]}". `clai host list` names them.')
         return host
 
-    def start(self, name: str, settings: HostSettings) -> "Host":
+    def start(self, name: str, settings: HostSettings) -> Host:
         from clai_tui.runtime.hosts.host import Host
 
         file = self.services.config.paths.state / "hosts" / f"{name}.json"
@@ -76,7 +76,7 @@ class Hosts(Feature):
         self.tasks.start_soon(host.serve)
         return host
 
-    def adopt(self, host: "Host") -> None:
+    def adopt(self, host: Host) -> None:
         """One that was tested, just before its settings are saved."""
         self._hosts[host.name] = host
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import anyio
 import msgspec
@@ -29,7 +29,6 @@ from clai_tui.runtime.hosts.link import Link, open_link
 from clai_tui.runtime.hosts.names import qualified, unqualified
 from clai_tui.runtime.signal import Signal
 
-R = TypeVar("R")
 _FIRST_RETRY, _SLOWEST_RETRY, _RETRY_FOR_A_PERSON = 0.25, 30, 600
 _SAVE_SECONDS = 60
 _SNAPSHOT_SECONDS = 30
@@ -103,7 +102,7 @@ class Host:
         await self._changed.until(lambda: self._link or self.scope.cancel_called)
         await self._reach()
 
-    async def call(self, command: Command[R], token: Token | None = None) -> R:
+    async def call[R](self, command: Command[R], token: Token | None = None) -> R:
         link = await self._reach()
         try:
             with link.ask(unqualified(command, self.name), token) as channel:
@@ -222,7 +221,7 @@ class Host:
             words += self._versions()
         raise BY_HTTP_STATUS.get(status, ClaiError)(f"{self.name}: {words}")
 
-    async def _understood(self, decode: Callable[[bytes], R], body: bytes) -> R:
+    async def _understood[R](self, decode: Callable[[bytes], R], body: bytes) -> R:
         def read() -> R:
             return qualified(decode(body), self.name)
 

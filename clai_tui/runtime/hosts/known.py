@@ -21,7 +21,7 @@ class Known(Struct):
     inbox: dict[str, Request] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, file: Path, ssh: str) -> "Known":
+    def load(cls, file: Path, ssh: str) -> Known:
         with suppress(OSError, ValueError, msgspec.DecodeError):
             if (known := msgspec.json.decode(file.read_bytes(), type=cls)).ssh == ssh:
                 return known

@@ -93,7 +93,7 @@ class Link:
             with anyio.fail_after(_GREETING_SECONDS):
                 await self._stdout.receive_until(b"\n" + bridge.GREETING, _MOST_NOISE)
                 line = await self._stdout.receive_until(b"\n", _LONGEST_HEAD)
-        except (TimeoutError, anyio.DelimiterNotFound):
+        except TimeoutError, anyio.DelimiterNotFound:
             raise LinkLost(
                 f"Its clai did not answer. Does `ssh {self._settings.ssh} true` return, or does a login "
                 "script wait or print without end?"
@@ -118,7 +118,7 @@ class Link:
                     if head.status not in (bridge.OPENED, bridge.EVENTS):
                         del self._channels[head.id]
                 await anyio.lowlevel.checkpoint()
-        except (msgspec.DecodeError, ValueError, RecursionError, anyio.DelimiterNotFound):
+        except msgspec.DecodeError, ValueError, RecursionError, anyio.DelimiterNotFound:
             self.close("It sent something that is not clai's, or too large.")
         except _ENDED:
             self.close(str(await self._why_ended()))

@@ -42,7 +42,7 @@ class _Going:
 
 
 class Moves:
-    def __init__(self, hosts: "Hosts") -> None:
+    def __init__(self, hosts: Hosts) -> None:
         self._hosts, self._journal = hosts, hosts.services.journal
         self._going: dict[str, _Going] = {}
 

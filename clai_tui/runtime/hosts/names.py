@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Container
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -14,8 +14,6 @@ from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.hosts import host_of
 from clai_tui.protocol.library import LibraryAgent
 from clai_tui.protocol.overview import Problem, RemovedWorkspace
-
-T = TypeVar("T")
 
 _NAMING = {"workspace", "run", "chat", "request", "task", "tasks", "reply_to", "parent", "joined"}
 """In any type, text under one of these keys is a workspace or an id."""
@@ -74,12 +72,12 @@ def addressee(command: commands.Call, hosts: Container[str]) -> str | None:
     return remote[0]
 
 
-def unqualified(command: T, host: str) -> T:
+def unqualified[T](command: T, host: str) -> T:
     bare: T = _mapped(command, lambda name: name.removeprefix(f"{host}/"))
     return bare
 
 
-def qualified(said: T, host: str) -> T:
+def qualified[T](said: T, host: str) -> T:
     """Whatever a host says, it speaks only of its own workspaces and its own files."""
 
     def confine(value: Struct) -> Struct:

@@ -26,7 +26,7 @@ _FORGOTTEN_SECONDS = 7 * 86400
 
 
 class Transfers:
-    def __init__(self, hosts: "Hosts") -> None:
+    def __init__(self, hosts: Hosts) -> None:
         self._hosts, self._services = hosts, hosts.services
         self._paths = hosts.services.config.paths
         self._turn = anyio.Lock()

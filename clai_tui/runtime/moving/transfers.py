@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 import msgspec
@@ -29,8 +28,6 @@ from clai_tui.runtime.services import Services
 from clai_tui.sandbox.instructions import NAME, Version
 from clai_tui.store.history import Adoption, Batch
 from clai_tui.store.renaming import rename_workspace
-
-T = TypeVar("T")
 
 
 async def fork(services: Services, command: ForkWorkspace) -> Moved:
@@ -156,7 +153,7 @@ def _absolute(path: str) -> Path:
     return Path(path)
 
 
-async def _off_loop(work: Callable[[], T]) -> T:
+async def _off_loop[T](work: Callable[[], T]) -> T:
     """A pipe that has stalled must not keep the runtime from stopping."""
     try:
         return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)

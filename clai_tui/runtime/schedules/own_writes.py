@@ -52,7 +52,7 @@ class _Execution:
             elif self.call.name == "bash" and _only_reads(json.loads(self.call.arguments)["command"]):
                 return []
             return [os.path.realpath(self.folder / os.path.expanduser(name)) for name in names]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return ["/"]
 
 

@@ -37,5 +37,5 @@ def _zone(command: PreviewSchedule, config: LiveConfig) -> ZoneInfo:
 
     try:
         return ZoneInfo(command.timezone) if command.timezone else tzlocal.get_localzone()
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise UsageError(f'"{command.timezone}" is not a timezone like "Europe/Berlin".') from None

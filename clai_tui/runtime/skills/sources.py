@@ -6,7 +6,6 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import unquote
 
 import anyio
@@ -25,7 +24,6 @@ from clai_tui.runtime.skills.shelf import Shelf, Snapshot
 from clai_tui.sandbox.pathwalk import is_within, resolve
 from clai_tui.sandbox.toolchains import search_path
 
-T = TypeVar("T")
 DEFAULT = "default"
 DEFAULT_ADDRESS = "https://github.com/clairun/clai-skills"
 STANDING = ("local", "built-in", DEFAULT)
@@ -66,7 +64,7 @@ class Sources:
             if source.enabled and source.git and is_name(name) and not self.shelf.snapshot(name, source)
         }
 
-    async def read(self, work: Callable[[Catalog], T]) -> T:
+    async def read[T](self, work: Callable[[Catalog], T]) -> T:
         """Do `work` in a thread, while no snapshot is replaced."""
         sources, writable = self.all(), self._writable()
 

@@ -60,7 +60,7 @@ class Archive:
 
     @classmethod
     @contextmanager
-    def open(cls, file: Path) -> Iterator["Archive"]:
+    def open(cls, file: Path) -> Iterator[Archive]:
         """Commits if the block ends well."""
         file.parent.mkdir(mode=0o700, exist_ok=True)
         with closing(sqlite3.connect(file)) as db:

@@ -18,7 +18,7 @@ _MOST_WILDCARDS = 3
 
 
 class Ignores:
-    def __init__(self, above: "Ignores | None", folder: int, prefix: bytes) -> None:
+    def __init__(self, above: Ignores | None, folder: int, prefix: bytes) -> None:
         self._above, self._folder, self._prefix = above, folder, prefix
 
     def match(self, path: bytes, is_folder: bool) -> bool:
@@ -30,7 +30,7 @@ class Ignores:
         return bool(self._above and self._above.match(path, is_folder))
 
     @cached_property
-    def _spec(self) -> "GitIgnoreSpec | None":
+    def _spec(self) -> GitIgnoreSpec | None:
         try:
             _, data = read_entry(self._folder, NAME)
         except OSError:

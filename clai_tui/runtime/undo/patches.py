@@ -123,7 +123,7 @@ def _cut(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _alike(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, old, new)))
+    return sum(takewhile(bool, map(str.__eq__, old, new, strict=False)))
 
 
 def _range(start: int, end: int) -> str:

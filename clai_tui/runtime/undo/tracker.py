@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import anyio
 import msgspec
@@ -19,7 +19,6 @@ from clai_tui.runtime.undo.archive import Archive, Span
 from clai_tui.runtime.undo.look import Activity, Look
 from clai_tui.sandbox.instructions import Instructions
 
-T = TypeVar("T")
 BEAT_SECONDS = 1
 MARK = ".open"
 _QUIET_SECONDS = 30
@@ -88,7 +87,7 @@ class Tracker:
         """What the open span changed will stay unknown, and its record will say why."""
         self.span = Span({*self.span.writers, *joining}, problem=str(error))
 
-    async def in_thread(self, work: Callable[[Archive], T]) -> T:
+    async def in_thread[T](self, work: Callable[[Archive], T]) -> T:
         def opened() -> T:
             with Archive.open(self.file) as archive:
                 return work(archive)

@@ -30,7 +30,7 @@ def upstream_for(target: Endpoint, scheme: str, environment: Mapping[str, str]) 
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
         endpoint = Endpoint.parse(parts.netloc.rpartition("@")[2], {"http": 80, "https": 443}[parts.scheme])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         # The URL is left out, as it may hold a password.
         raise ValueError("this machine's proxy variable is not an http:// or https:// URL") from None
     login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode()

@@ -4,7 +4,7 @@ import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 import httpx2
@@ -26,7 +26,6 @@ from clai_tui.tools.mcp.errand import Errand, ServerDown, ServerError, SessionLo
 from clai_tui.tools.mcp.log import ServerLog
 from clai_tui.tools.mcp.login import login_needed
 
-T = TypeVar("T")
 _MAY_HAVE_RUN = "It may have had effects: check them before you repeat it."
 _CLOSE_SECONDS = 2
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
@@ -140,7 +139,7 @@ class Connection:
         result = await self._send(errand, lambda: self._client.get_prompt(name, arguments))
         return content.of_blocks(message.content for message in result.messages)
 
-    async def _send(self, errand: Errand, request: Callable[[], Awaitable[T]]) -> T:
+    async def _send[T](self, errand: Errand, request: Callable[[], Awaitable[T]]) -> T:
         if self.retired:
             raise SessionLost
         errand.scope = anyio.CancelScope(deadline=self._deadline())

@@ -46,7 +46,7 @@ class Logins:
         self._secrets = secrets
         self._accounts: Accounts | None = None
 
-    async def auth(self, name: str, settings: McpServer) -> "UserAuth | None":
+    async def auth(self, name: str, settings: McpServer) -> UserAuth | None:
         """Before the first login it sends no token. Check what its requests raise with `login_needed`."""
         if not takes_login(settings):
             return None
@@ -93,7 +93,7 @@ class Logins:
         finally:
             await (await self._loaded()).forget(name)
 
-    async def _account(self, name: str, settings: McpServer) -> "UserAuth":
+    async def _account(self, name: str, settings: McpServer) -> UserAuth:
         url, secret = filled(settings, self._lookup).url or "", None
         reference = REFERENCE.fullmatch(settings.oauth.client_secret or "")
         if reference and not (secret := self._lookup(reference[1])):
@@ -103,7 +103,7 @@ class Logins:
         except ValueError as error:
             raise UsageError(f"[mcp.{name}.oauth]: {error}") from error
 
-    async def _loaded(self) -> "Accounts":
+    async def _loaded(self) -> Accounts:
         if self._accounts is None:
             module = await anyio.to_thread.run_sync(import_module, "clai_tui.tools.mcp.login_accounts")
             self._accounts = self._accounts or module.Accounts(self._secrets)

@@ -1,16 +1,14 @@
 """Hides secrets in what a server lists and answers."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from clai_tui.config.masking import Masker
 from clai_tui.protocol.plain_text import storable
 
-T = TypeVar("T")
 
-
-def masked(value: T, masker: Masker) -> T:
+def masked[T](value: T, masker: Masker) -> T:
     """With the secrets hidden in every text, however deep. Few hold any, which one look at the JSON tells."""
     encode = msgspec.json.encode
     whole = encode(value) if masker.secrets else b""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 
@@ -26,7 +26,6 @@ from clai_tui.tools.mcp.masking import masked
 if TYPE_CHECKING:
     from clai_tui.tools.mcp.connection import Connection
 
-T = TypeVar("T")
 _START_SECONDS = 120
 """The first start of an npx or uvx server downloads it."""
 
@@ -78,7 +77,7 @@ class Server:
         return "needs_login" if self.needs_login else "failed" if self.failure else "idle"
 
     @property
-    def _open(self) -> "Connection | None":
+    def _open(self) -> Connection | None:
         return self._attempt.connection if self._attempt and self._attempt.is_open else None
 
     @property
@@ -106,7 +105,7 @@ class Server:
         return self.catalog if self.catalog and self.state == "idle" else await self.current_catalog()
 
     async def current_catalog(self) -> Catalog:
-        async def listed(connection: "Connection") -> Catalog:
+        async def listed(connection: Connection) -> Catalog:
             async with self._listing:
                 if connection.tools_changed or self.catalog is None:
                     self.catalog = masked(await connection.catalog(), self._around.masker())
@@ -128,7 +127,7 @@ class Server:
     async def call(self, tool: str, arguments: dict[str, Any], errand: Errand) -> McpResult:
         writer = None if self.catalog and tool in self.catalog.read_only else errand.caller
 
-        async def call(connection: "Connection") -> McpResult:
+        async def call(connection: Connection) -> McpResult:
             if not (writer and connection.program):
                 return await connection.call(tool, arguments, errand)
             async with connection.program.working_for(writer.agent, partial(writer.notice, denial=True)):
@@ -140,7 +139,7 @@ class Server:
             running.retire()
         return await self.send(call)
 
-    async def send(self, request: Callable[["Connection"], Awaitable[T]]) -> T:
+    async def send[T](self, request: Callable[[Connection], Awaitable[T]]) -> T:
         """Sent again only if it cannot have run. Raises `ServerDown`, `ServerError` or `NeedsLogin`."""
         for _ in range(2):
             try:
@@ -169,7 +168,7 @@ class Server:
             self.reset()
         return settings
 
-    async def _connection(self) -> "Connection":
+    async def _connection(self) -> Connection:
         settings, attempt = self._settings(), self._attempt
         if attempt is None or (attempt.settled.is_set() and not attempt.is_open):
             self._attempt = attempt = new = _Attempt(settings)

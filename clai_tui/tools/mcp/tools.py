@@ -15,7 +15,7 @@ from clai_tui.protocol.errors import ClaiError
 from clai_tui.protocol.inbox import Need
 from clai_tui.protocol.mcp import McpResult, McpToolInfo
 from clai_tui.sandbox.sandbox import Sandbox
-from clai_tui.tools.base import A, Arguments, Caller, Output, Tool, ToolError
+from clai_tui.tools.base import Arguments, Caller, Output, Tool, ToolError
 from clai_tui.tools.mcp import permission
 from clai_tui.tools.mcp.catalog import server_of
 from clai_tui.tools.mcp.errand import Errand, ServerDown
@@ -38,7 +38,7 @@ class Servers(Protocol):
     async def usable_tools(self, agent: Agent, notice: Callable[[str], None]) -> list[McpToolInfo]: ...
 
 
-class _ServerTool(Tool[A]):
+class _ServerTool[A: Arguments](Tool[A]):
     def __init__(self, servers: Servers) -> None:
         self._servers = servers
 

@@ -42,7 +42,7 @@ def keys_of(id: str) -> list[str]:
     return REBOUND[id] if id in REBOUND else BY_ID[id].keys.split(",")
 
 
-def bind(id: str, keys: list[str]) -> list["Binding"]:
+def bind(id: str, keys: list[str]) -> list[Binding]:
     from textual.binding import Binding
 
     action = BY_ID[id]
@@ -61,7 +61,7 @@ def bind(id: str, keys: list[str]) -> list["Binding"]:
     ]
 
 
-def bindings(*scopes: str) -> list["BindingType"]:
+def bindings(*scopes: str) -> list[BindingType]:
     """With the default keys; `ui.keymap` puts the user's in their place."""
     return [
         binding

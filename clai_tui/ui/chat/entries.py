@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     source: Callable[[], str] | None = None
     """What copying it gives."""
 
-    def looks_like(self, other: "Entry") -> bool:
+    def looks_like(self, other: Entry) -> bool:
         return self[:4] == other[:4]
 
 

@@ -22,7 +22,7 @@ _SLASH = re.compile(r"/([a-z]+)(?:\s+|$)")
 
 
 class Typed(NamedTuple):
-    pane: "ChatPane"
+    pane: ChatPane
     link: Link
     workspace: str
     words: str

@@ -1,7 +1,7 @@
 """A list of any length, of which only the rows near those in view are held."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
@@ -14,11 +14,10 @@ from textual.strip import Strip
 
 from clai_tui.ui.actions import bindings
 
-T = TypeVar("T")
 HELD_ROWS = 400
 
 
-class LongList(ScrollView, Generic[T], can_focus=True):
+class LongList[T](ScrollView, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = bindings("Lists", "Long lists")
     DEFAULT_CSS = "LongList { height: 1fr; overflow-x: hidden; overflow-y: auto; background: transparent; }"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import BindingType
@@ -19,11 +19,10 @@ from clai_tui.ui.look import advice, fit, hint, line, outcome
 from clai_tui.ui.settings.form import Field, Form, Values
 from clai_tui.ui.wording import origin
 
-R = TypeVar("R", bound=Run)
 _MOST_RUNS = 500
 
 
-class _RunList(ShortTab[R]):
+class _RunList[R: Run](ShortTab[R]):
     @property
     def changes_by_itself(self) -> bool:
         card = self.link.fleet.cards.get(self.workspace)

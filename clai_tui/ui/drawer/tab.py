@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual import on
@@ -20,8 +20,6 @@ from clai_tui.ui.drawer.long_list import LongList
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import passage
 from clai_tui.ui.settings.form import TextField
-
-T = TypeVar("T")
 
 
 class Tab(Vertical):
@@ -87,7 +85,7 @@ class Tab(Vertical):
         self.do(partial(self.link.call, command))
 
 
-class ShortTab(Tab, Generic[T]):
+class ShortTab[T](Tab):
     """Holds all its rows, each of `LINES` lines."""
 
     LINES: ClassVar[int]
@@ -134,7 +132,7 @@ class SearchField(TextField):
         self.screen.set_focus(self.query_ancestor(Tab).rows)
 
 
-class LongTab(Tab, Generic[T]):
+class LongTab[T](Tab):
     """Holds only the rows near those in view, and can be searched."""
 
     rows: LongList[T]

@@ -1,17 +1,14 @@
 """A few choices in a line, of which one is current."""
 
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
 
 from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.widget import Widget
 
-T = TypeVar("T")
 
-
-class Switch(Widget, Generic[T]):
+class Switch[T](Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Switch { width: auto; height: 1; margin: 0 1; }"
 

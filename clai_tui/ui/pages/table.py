@@ -1,7 +1,7 @@
 """A titled table that draws only the rows in view, and drops columns on a narrow screen."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from rich.text import Text
 from textual import events
@@ -12,11 +12,10 @@ from textual.widgets import Static
 from clai_tui.ui.drawer.long_list import LongList
 from clai_tui.ui.look import line
 
-T = TypeVar("T")
 _GAP = 2
 
 
-class Column(NamedTuple, Generic[T]):
+class Column[T](NamedTuple):
     title: str
     cell: Callable[[T, int], Text]
     """From a row and the column's width."""
@@ -28,7 +27,7 @@ class Column(NamedTuple, Generic[T]):
     align: Literal["left", "right"] = "left"
 
 
-class TableRows(LongList[T]):
+class TableRows[T](LongList[T]):
     DEFAULT_CSS = "TableRows { scrollbar-gutter: stable; scrollbar-size-vertical: 1; }"
 
     def __init__(
@@ -52,7 +51,7 @@ class TableRows(LongList[T]):
             self.action_select() if index == self._cursor else self._move_to(index)
 
 
-class Table(Vertical, Generic[T]):
+class Table[T](Vertical):
     DEFAULT_CLASSES = "pane"
     DEFAULT_CSS = """
     Table { height: 1fr; }

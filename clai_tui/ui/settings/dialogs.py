@@ -1,7 +1,7 @@
 """Windows that only show something: a wait, or a long text."""
 
 from collections.abc import Iterable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import BindingType
@@ -17,8 +17,6 @@ from clai_tui.ui.look import line
 from clai_tui.ui.settings.entries import Clickable
 from clai_tui.ui.window import Window
 
-R = TypeVar("R")
-
 
 class _Waiting(Window[None]):
     DEFAULT_CLASSES = "dialog"
@@ -31,7 +29,7 @@ class _Waiting(Window[None]):
         yield Static(line(self._words))
 
 
-async def while_saying(link: Link, words: str, command: Command[R], beside: str | None = None) -> R:
+async def while_saying[R](link: Link, words: str, command: Command[R], beside: str | None = None) -> R:
     """Keeps keys from reaching the screen below between two steps. Closing the window gives up."""
     window, worker = _Waiting(words), get_current_worker()
     await link.app.push_screen(window, lambda _: worker.cancel())

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import ValidationError, convert, structs
 
@@ -26,7 +26,6 @@ from clai_tui.ui.settings.pickers import pick
 from clai_tui.ui.settings.sheet import Key, Sheet
 
 CONFIG = SettingsFile("config")
-T = TypeVar("T")
 Table = dict[str, Any]
 _HIDDEN = re.compile(r"\[secret \d+\]")
 
@@ -44,7 +43,7 @@ async def write(link: Link, file: SettingsFile, *changes: Change) -> None:
     await link.call(EditSettings(file, sent))
 
 
-def part(table: Table, path: tuple[str, ...], kind: type[T]) -> T:
+def part[T](table: Table, path: tuple[str, ...], kind: type[T]) -> T:
     """What a file that may be broken has at `path`, if it is laid out as `kind`."""
     try:
         return convert(value_at(table, path) or kind(), kind)

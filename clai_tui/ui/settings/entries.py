@@ -89,12 +89,12 @@ class ChoiceField(Widget, can_focus=True):
     """
 
     class Changed(Message):
-        def __init__(self, field: "ChoiceField") -> None:
+        def __init__(self, field: ChoiceField) -> None:
             super().__init__()
             self._field = field
 
         @property
-        def control(self) -> "ChoiceField":
+        def control(self) -> ChoiceField:
             return self._field
 
     def __init__(self, value: str, choices: Sequence[str], name: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import events, on
@@ -21,7 +21,6 @@ from clai_tui.ui.settings.entries import ChoiceField, Clickable, LongField
 from clai_tui.ui.settings.entries import TextField as TextField
 from clai_tui.ui.window import Window
 
-R = TypeVar("R")
 Values = dict[str, str]
 Entry = TextField | LongField | ChoiceField
 _LONGEST_LABEL_BESIDE = 22
@@ -65,7 +64,7 @@ def _entry(field: Field) -> Entry:
     return TextField(value, printable(field.example), password=field.secret, name=field.name)
 
 
-class Form(Window[R]):
+class Form[R](Window[R]):
     """Is dismissed with what `save` returns. A `ClaiError` from it is shown, and the form stays."""
 
     AUTO_FOCUS = ".first"

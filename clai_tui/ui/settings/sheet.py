@@ -38,10 +38,10 @@ class Sheet(NamedTuple):
     model: type[Struct]
     keys: tuple[Key, ...]
 
-    def under(self, table: str, model: type[Struct]) -> "Sheet":
+    def under(self, table: str, model: type[Struct]) -> Sheet:
         return Sheet(model, tuple(replace(key, name=f"{table}.{key.name}") for key in self.keys))
 
-    def shape(self, key: Key) -> "Shape":
+    def shape(self, key: Key) -> Shape:
         kind: Any = self.model
         for part in key.path:
             field = next(field for field in structs.fields(kind) if field.name == part)
