@@ -15,7 +15,7 @@ _LENGTH_MASK = 0xFFF
 
 
 def is_tracked(file: Path) -> bool:
-    """By any repository around `file`. True as well when an index cannot be understood."""
+    """By any repository around `file`. True as well when an index cannot be read."""
     for root in file.parents:
         try:
             if os.path.exists(root / ".git") and _lists(_git_folder(root), file.relative_to(root)):
@@ -33,14 +33,18 @@ def _git_folder(root: Path) -> Path:
 
 
 def _lists(git: Path, relative: Path) -> bool:
+    try:
+        entries = os.listdir(git)  # `exists` and `glob` would take a closed folder for an empty one
+    except FileNotFoundError:
+        return False
     # A clone or a checkout writes the files first and the index last.
-    if (git / "index.lock").exists():
+    if "index.lock" in entries:
         return True
     # A tracked link, or a sparse index's entry for a whole folder, stands for what is below it.
     wanted = {os.fsencode(path).lower() for path in (relative, *relative.parents)}
-    for index in (git / "index", *git.glob("sharedindex.*")):
-        if index.exists():
-            with open_regular(index) as file:
+    for name in entries:
+        if name == "index" or name.startswith("sharedindex."):
+            with open_regular(git / name) as file:
                 if _holds_any(read_limited(file, _LARGEST_INDEX), wanted):
                     return True
     return False

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from clai_tui.config.git_index import is_tracked
@@ -222,3 +224,15 @@ def test_a_worktree_a_checkout_under_way_and_a_damaged_index_all_count_as_tracke
     assert is_tracked(repository / "b")
     (repository / ".git/index.lock").rename(repository / ".git/index")
     assert is_tracked(repository / "b")
+
+
+@pytest.mark.skipif(os.getuid() == 0, reason="root reads every file")
+@pytest.mark.parametrize("mode", [0o000, 0o100, 0o400], ids=oct)
+def test_a_repository_that_cannot_be_read_counts_as_tracking(tmp_path, git, mode):
+    git(tmp_path, "init")
+    (tmp_path / "a").write_text("x")
+    git(tmp_path, "add", "a")
+    (tmp_path / ".git").chmod(mode)
+    tracked = is_tracked(tmp_path / "a")
+    (tmp_path / ".git").chmod(0o700)
+    assert tracked
