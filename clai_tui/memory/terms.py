@@ -80,10 +80,10 @@ def _stem(word: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _english_stem(word: str) -> str:
-    from snowballstemmer import stemmer  # type: ignore[import-untyped]
+    from Stemmer import Stemmer  # type: ignore[import-not-found]
 
     # A stemmer must not be shared between threads, and costs little to make.
-    return str(stemmer("english").stemWord(_base_forms().get(word, word[:64])))
+    return str(Stemmer("english", maxCacheSize=0).stemWord(_base_forms().get(word, word[:64])))
 
 
 @cache
