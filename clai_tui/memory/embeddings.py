@@ -14,6 +14,7 @@ from anyio.to_thread import run_sync
 from clai_tui.config.models.embeddings import EmbeddingSettings
 from clai_tui.config.models.home import HomeSettings
 from clai_tui.config.models.provider import ProviderSettings
+from clai_tui.memory.onnx_support import onnx_problem
 from clai_tui.memory.ranking import Similar
 from clai_tui.memory.reading import backlog
 from clai_tui.memory.records import Remote, Status
@@ -84,7 +85,7 @@ class Embeddings:
     def status(self) -> Status:
         model = self._settings().memory.embeddings.model
         if not self._choice():
-            return Status("off", model)
+            return Status("unavailable" if (lack := self.lack()) else "off", model, problem=lack)
         if (worker := self._worker) and not worker.is_ready:
             return (
                 Status("downloading", model, *worker.download)
@@ -98,6 +99,12 @@ class Embeddings:
         if capped := sorted(self._unaffordable & self._shelves.keys()):
             return Status("unavailable", model, problem=f"the day's budget of {', '.join(capped)} is spent")
         return Status("ready" if worker else "idle", model)
+
+    def lack(self) -> str | None:
+        """What the installation lacks for the model that is asked for. Trying again would not help."""
+        home = self._settings()
+        wanted = home.memory.embeddings
+        return onnx_problem() if home.enabled and wanted.enabled and not wanted.served else None
 
     async def similar(
         self, payer: str, shelves: Mapping[str, Shelf], query: str, patience: float
@@ -185,7 +192,7 @@ class Embeddings:
         """What the settings ask for now. A worker that was started for something else is stopped."""
         home = self._settings()
         wanted, choice = home.memory.embeddings, None
-        if home.enabled and wanted.enabled:
+        if home.enabled and wanted.enabled and (wanted.served or not onnx_problem()):
             choice = wanted, home.providers.get(served.provider) if (served := wanted.served) else None
         if choice != self._chosen:
             self._stop()

@@ -23,6 +23,7 @@ from clai_tui.memory.ranking import Question, Scored
 from clai_tui.memory.records import FOLDER, Excluded, Hit, Page, Status, Synced
 from clai_tui.memory.shelf import Mask, Shelf
 from clai_tui.protocol.errors import NotFound, Unavailable
+from clai_tui.protocol.fleet import Finding
 from clai_tui.protocol.plain_text import storable
 from clai_tui.sandbox.sandbox import Sandbox
 
@@ -157,6 +158,12 @@ class MemoryIndex:
         if progress := next((shelf.progress for shelf in self._shelves.values() if shelf.progress), None):
             return replace(status, state="indexing", done=progress[0], total=progress[1])
         return status
+
+    def findings(self) -> list[Finding]:
+        if not (problem := self.status().problem):
+            return []
+        fix = "" if self._embeddings.lack() else "clai memory sync"
+        return [Finding("memory", "warning", f"Recall is by keywords alone: {problem}", fix)]
 
     async def forget(self, workspace: str) -> None:
         if shelf := self._shelves.pop(workspace, None):

@@ -1,10 +1,12 @@
 import shutil
+import sys
 
 import pytest
 
 from clai_tui.config.models.embeddings import EmbeddingSettings
 from clai_tui.config.models.provider import ProviderSettings
 from clai_tui.memory import embeddings
+from clai_tui.memory.onnx_support import onnx_problem
 from tests.support.memory_index import embedding_server, eventually, serving, workers
 
 pytestmark = pytest.mark.anyio
@@ -93,6 +95,8 @@ async def test_without_a_model_keywords_answer_and_the_cause_is_kept(tmp_path, s
         assert await problem() is None and notes.index.status().state == "off"
         use(notes, server, "absent:model")
         assert 'no provider "absent"' in await problem()
+        if onnx_problem():
+            pytest.skip("the other causes are those of a local model")
         notes.configure(model=str(tmp_path))
         assert "must hold model.onnx" in await problem()
         monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -101,6 +105,26 @@ async def test_without_a_model_keywords_answer_and_the_cause_is_kept(tmp_path, s
         assert server.requests == []
         monkeypatch.delenv("HF_HUB_OFFLINE")
         assert "could not be downloaded" in await problem()
+
+
+async def test_without_onnxruntime_the_cure_is_named_at_once_and_a_server_still_embeds(
+    tmp_path, server, monkeypatch, request
+):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    onnx_problem.cache_clear()
+    request.addfinalizer(onnx_problem.cache_clear)
+    async with serving(tmp_path) as notes:
+        notes.configure()
+        (finding,) = notes.index.findings()
+        assert "onnxruntime is missing" in finding.detail and not finding.fix
+        assert ("with Python 3.14 brings recall by meaning" in finding.detail) == (
+            sys.version_info >= (3, 15)
+        )
+        notes.write("dog.md", "The dog is afraid of thunder.")
+        assert (await notes.index.sync("work")).unembedded == 1 and not workers()
+        assert await notes.names("thunder") == ["dog.md"]
+        use(notes, server)
+        assert (await notes.index.sync("work")).unembedded == 0 and not notes.index.findings()
 
 
 async def test_without_a_sandbox_no_worker_starts_and_keywords_answer(tmp_path, server):

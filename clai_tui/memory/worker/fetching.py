@@ -1,7 +1,6 @@
 """A local model's files: from a folder, the Hugging Face cache, or the hub."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,6 @@ _TOKENIZER = "tokenizer.json"
 
 def model_files(model: str, report: Callable[[int, int], None]) -> tuple[str, str]:
     """The weights and the tokenizer. With both in the cache, nothing is contacted."""
-    if not find_spec("onnxruntime"):
-        raise ValueError("onnxruntime is not installed, as it has no build for this platform or Python")
     if model.startswith(("/", "~")):
         folder = Path(model).expanduser()
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
