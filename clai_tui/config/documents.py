@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def parse_toml(file: Path, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise _syntax_error(file, text, str(error)) from None
+        raise _syntax_error(file, error) from None
     except RecursionError, ValueError:
         raise ConfigError(file, None, "a value is nested too deeply, or a number is too long") from None
 
@@ -69,7 +70,7 @@ def value_at(table: Any, path: KeyPath) -> Any:
 
 
 def _locate(file: Path, text: str, mistakes: Iterable[Mistake]) -> list[ConfigError]:
-    first = [mistake for _, mistake in zip(range(MOST_ERRORS), mistakes, strict=False)]
+    first = list(islice(mistakes, MOST_ERRORS))
     if not first:
         return []
     lines = KeyLines(text.removeprefix(BYTE_ORDER_MARK))
@@ -77,14 +78,11 @@ def _locate(file: Path, text: str, mistakes: Iterable[Mistake]) -> list[ConfigEr
     return sorted(errors, key=lambda error: error.line or 0)
 
 
-def _syntax_error(file: Path, text: str, report: str) -> ConfigError:
+def _syntax_error(file: Path, error: tomllib.TOMLDecodeError) -> ConfigError:
     """Never quotes the line, which may hold a pasted key."""
-    cause, _, place = report.rpartition(" (at ")
-    lines = text.rstrip().split("\n")
-    numbers = [int(number) for number in re.findall(r"\d+", place)]
-    number, column = numbers or (len(lines), len(lines[-1]))
-    line = lines[min(number, len(lines)) - 1].removesuffix("\r")
-    hint = _syntax_hint(cause, line, line[column - 1 : column])
+    cause, lines = error.msg, error.doc.rstrip().split("\n")
+    number = min(error.lineno, len(lines))
+    hint = _syntax_hint(cause, lines[number - 1], error.doc[error.pos : error.pos + 1].strip("\n"))
     return ConfigError(file, number, f"not valid TOML: {cause[:1].lower()}{cause[1:]}{hint}")
 
 
@@ -109,6 +107,10 @@ def _syntax_hint(cause: str, line: str, character: str) -> str:
         return "; double the backslash, or use 'single quotes'"
     if "overwrite" in cause or "twice" in cause:
         return "; it is already set further up"
+    if not character and ("inline table" in cause or cause.startswith("Invalid initial character")):
+        return "; close { } on the same line, or use a [heading]"
+    if character == "}" and cause.startswith("Invalid initial character"):
+        return "; remove the comma before }"
     if "Expected '='" in cause:
         return "; write key = value"
     if cause == "Unclosed array":

@@ -134,7 +134,7 @@ def _refuse_hidden_default(change: Change) -> None:
 
 
 def _item(value: Any) -> Any:
-    """Strings are quoted here, as tomlkit writes escapes that tomllib does not read."""
+    """Strings are quoted here: a long one starts on its own line, and none has an escape of TOML 1.1."""
     import tomlkit
 
     if isinstance(value, dict):

@@ -7,7 +7,7 @@ so after a failure the table is taken apart and each piece is tried alone.
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
@@ -57,7 +57,7 @@ def find_mistakes(value: Any, kind: Any, path: KeyPath = ()) -> Iterator[Mistake
 
 def bare(kind: Any) -> Any:
     """Without its constraints and its `| None`."""
-    if get_origin(kind) in (Annotated, Union, UnionType):
+    if get_origin(kind) in (Annotated, Union):
         return bare(next(part for part in get_args(kind) if part is not NoneType))
     return kind
 

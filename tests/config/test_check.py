@@ -1,10 +1,12 @@
 import os
+import sys
 
 import pytest
 
 from clai_tui.config.check import check_all
 
 SCHEDULE = '[schedules.s]\nevery = "1h"\nprompt = "go"\n'
+TOML_1_1 = sys.version_info >= (3, 15)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +62,8 @@ SCHEDULE = '[schedules.s]\nevery = "1h"\nprompt = "go"\n'
         (SCHEDULE + 'after = "wrok/s"', 4, 'did you mean "work"'),
         (SCHEDULE + 'after = "work/t"', 4, 'has no schedule "t"'),
         (SCHEDULE + 'after = "work"', 4, "work/s after work/s"),
+        ('agent = {\n  shel = "ask",\n}', *((2, '"shell"') if TOML_1_1 else (1, "on the same line"))),
+        ('agent = { shel = "ask", }', 1, '"shell"' if TOML_1_1 else "remove the comma"),
         ("a = " + "[" * 5000, None, "nested too deeply"),
         ("#" * 2_000_000, None, "limit of 1 MB"),
     ],

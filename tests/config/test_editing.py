@@ -227,6 +227,11 @@ LAYOUTS = [
     '# kept\n[team]\na.enabled = true\nb = {}\n\n[agent]\nread = [\n  "/a" # no comma\n]',
     "# kept\n[team.a]\n[agent]\n[team]\n",
 ]
+if sys.version_info >= (3, 15):  # TOML 1.1
+    LAYOUTS += [
+        '# kept\nat = 07:32\nagent = {\n  read = ["/a"], # one\n  model = "\\x61:\\e",\n}\n[team.a]\n',
+        '# kept\nteam = {\n  a = { enabled = true, },\n  # two\n  b = {\n read = ["/a"] # last\n  }\n}\n',
+    ]
 TABLES = st.sampled_from([("agent",), ("team", "a"), ("team", "b"), ("team", "c.d")])
 CHANGES = st.one_of(
     st.builds(

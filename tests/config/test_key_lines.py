@@ -1,4 +1,5 @@
 import json
+import sys
 import tomllib
 
 from hypothesis import given, settings
@@ -6,11 +7,13 @@ from hypothesis import strategies as st
 
 from clai_tui.config.key_lines import KeyLines
 
+TOML_1_1 = sys.version_info >= (3, 15)
 KEYS = st.text("ab-_ .=]#'\"\\é", max_size=3)
 DECOYS = st.sampled_from(
     [
         *("1", "true", "1979-05-27 07:32:00Z", "-inf", '""', "''", r'"a\"] # = \\"', r"'\'"),
         *('"""\n[a]\na = 1\n"""', "'''\n[[b]]\n'''''", '"""\\\n  ""x\\"""""', '""""""', '"""a"""""'),
+        *((r'"\e\x22"', "07:32", "1979-05-27 07:32Z") if TOML_1_1 else ()),
     ]
 )
 TREES = st.recursive(
@@ -79,8 +82,14 @@ class Writer:
         else:
             self.text += "{"
             for position, (key, item) in enumerate(value.items()):
-                self.text += f"{', ' if position else ''}{self.key([key])}="
+                self.text += ", " if position else ""
+                if TOML_1_1 and self.random.random() < 0.5:
+                    self.end_line()
+                self.text += f"{self.key([key])}="
                 self.value(item, (*path, key))
+            if TOML_1_1 and value and self.random.random() < 0.5:
+                self.text += ","
+                self.end_line()
             self.text += "}"
 
 
