@@ -2,14 +2,13 @@
 
 import os
 import sys
-from concurrent.futures import Future, wait
 from contextlib import suppress
-from threading import Thread
 
 import click
 
 from clai_tui.cli.options import json_option
 from clai_tui.cli.output import DIM, examples, print_json, result, say, table
+from clai_tui.cli.progress import call_with_ticks
 from clai_tui.cli.session import connect
 from clai_tui.cli.wording import relative
 from clai_tui.client.connection import Client, Disconnected, NotRunning
@@ -153,28 +152,20 @@ def _list_moves(client: Client, as_json: bool) -> None:
 
 
 def _with_progress(client: Client, command: hosts.MoveWorkspace) -> Moved:
-    outcome: Future[Moved] = Future()
+    def tell() -> None:
+        with suppress(NotRunning, Disconnected):  # the outcome tells
+            for each in client.call(hosts.ListMoves()) if sys.stderr.isatty() else ():
+                if each.workspace == command.workspace:
+                    copied = f"{each.step}: {each.copied >> 20:,} of {each.size >> 20:,} MB"
+                    say(copied if each.size else "packing", DIM)
 
-    def work() -> None:
-        try:
-            outcome.set_result(client.call(command))
-        except Disconnected:
-            outcome.set_exception(ClaiError("The runtime went away. The move goes on when it starts again."))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=work, daemon=True).start()
     try:
-        while not wait([outcome], _PROGRESS_SECONDS).done:
-            with suppress(NotRunning, Disconnected):  # the outcome tells
-                for each in client.call(hosts.ListMoves()) if sys.stderr.isatty() else ():
-                    if each.workspace == command.workspace:
-                        copied = f"{each.step}: {each.copied >> 20:,} of {each.size >> 20:,} MB"
-                        say(copied if each.size else "packing", DIM)
+        return call_with_ticks(client, command, _PROGRESS_SECONDS, tell)
+    except Disconnected:
+        raise ClaiError("The runtime went away. The move goes on when it starts again.") from None
     except KeyboardInterrupt:
         say(f"The move goes on. To turn it back: clai move {command.workspace} --cancel", "yellow")
         raise
-    return outcome.result()
 
 
 def _agent() -> str | None:

@@ -7,6 +7,7 @@ import click
 
 from clai_tui.cli.options import LIMIT, json_option, workspace_filter, workspace_option
 from clai_tui.cli.output import DIM, examples, fields, out, print_json, result, say, table
+from clai_tui.cli.progress import call_with_ticks
 from clai_tui.cli.session import connect, edit_workspace
 from clai_tui.cli.wording import clock
 from clai_tui.client.connection import Client
@@ -204,28 +205,19 @@ def _sync(command: notes.SyncMemory, as_json: bool) -> None:
 
 
 def _with_progress(client: Client, command: notes.SyncMemory) -> list[notes.MemorySync]:
-    from concurrent.futures import Future, wait
-    from threading import Thread
-
     from rich.console import Console
     from rich.progress import Progress
 
-    outcome: Future[list[notes.MemorySync]] = Future()
-
-    def call() -> None:
-        try:
-            outcome.set_result(connect().call(command))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=call, daemon=True).start()  # Ctrl-C must not wait for it
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task, phase = bar.add_task(_UNDER_WAY["indexing"], total=None), "indexing"
-        while not wait([outcome], _POLL_SECONDS).done:
-            now = client.call(notes.GetIndexStatus())
+
+        def advance() -> None:
+            nonlocal task, phase
+            now = client.beside(command.workspace).call(notes.GetIndexStatus())
             if now.state in _UNDER_WAY:
                 if now.state != phase:
                     bar.remove_task(task)
                     task, phase = bar.add_task(_UNDER_WAY[now.state], total=None), now.state
                 bar.update(task, completed=now.done, total=now.total or None)
-    return outcome.result()
+
+        return call_with_ticks(client, command, _POLL_SECONDS, advance)

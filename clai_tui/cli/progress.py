@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 from clai_tui.client.connection import Client
 from clai_tui.protocol.commands import Command
@@ -12,7 +13,7 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class ClientWithProgress(Client):
-    """Only on a terminal. A command that shows progress of its own makes its call from another thread."""
+    """Only on a terminal. A command that shows progress of its own uses `call_with_ticks`."""
 
     def call[R](self, command: Command[R]) -> R:
         if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
@@ -33,3 +34,21 @@ def _count_seconds(answered: threading.Event) -> None:
         shown = True
     if shown:
         print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+
+
+def call_with_ticks[R](client: Client, command: Command[R], seconds: float, tick: Callable[[], None]) -> R:
+    """Calls `tick` at that interval until the reply comes."""
+    from concurrent.futures import Future, wait
+
+    outcome: Future[R] = Future()
+
+    def call() -> None:
+        try:
+            outcome.set_result(client.call(command))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()  # Ctrl-C must not wait for it, as for an executor
+    while not wait([outcome], seconds).done:
+        tick()
+    return outcome.result()
