@@ -19,7 +19,7 @@ def operator() -> str:
     """Who decides, for the audit."""
     try:
         return f"{getpass.getuser()} (cli)"
-    except KeyError, OSError:
+    except OSError:
         return f"uid {os.getuid()} (cli)"
 
 

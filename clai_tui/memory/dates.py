@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from msgspec import Struct
 
@@ -58,17 +58,15 @@ class Period(Struct, frozen=True):
 def stated_time(text: str) -> datetime | None:
     """An ISO time, or the first full date in `text`. Without an offset it is on the reader's clock."""
     with suppress(ValueError):
-        if 1900 < (time := datetime.fromisoformat(text.strip())).year < 3000:
-            return time
+        if 1900 < (exact := datetime.fromisoformat(text.strip())).year < 3000:
+            return exact
     for pattern in _WRITTEN[:3]:
         if (
             (match := re.search(pattern, text.lower()))
             and match["year"]
             and (found := _written(match, date.max))
         ):
-            return datetime(found.first.year, found.first.month, found.first.day, tzinfo=UTC).replace(
-                tzinfo=None
-            )
+            return datetime.combine(found.first, time())
     return None
 
 

@@ -125,7 +125,7 @@ class Providers:
             await self._clients.popitem()[1].aclose()
 
     def _open(self, endpoint: Endpoint, key: str | None) -> Provider:
-        """Imports an SDK, which takes up to two seconds."""
+        """Imports an SDK, so call it off the event loop."""
         if not endpoint.local and endpoint.settings.prices is None:
             load_list_prices()
         if endpoint.settings.is_cli:

@@ -70,7 +70,7 @@ class ArtifactPages:
         except UsageError:
             return PlainTextResponse("Not found, or not a part of this artifact.", 404)
         own = f"http://{host}/{self.token}/"
-        kind = mimetypes.guess_type(f"/{path}")[0] or "text/plain"
+        kind = mimetypes.guess_file_type(path)[0] or "text/plain"
         if request.headers.get("sec-fetch-dest") == "document" and not _PASSIVE.fullmatch(kind):
             file.close()
             return self._frame(own, path, request.url.query)

@@ -32,7 +32,7 @@ class Duration(float):
 
     def __str__(self) -> str:
         unit = next((u for u, seconds in _UNIT_SECONDS.items() if self % seconds == 0), "s")
-        return f"{self / _UNIT_SECONDS[unit]:g}{unit}"
+        return f"{self / _UNIT_SECONDS[unit]:.12g}{unit}"
 
 
 @dataclass(frozen=True)
