@@ -1,6 +1,5 @@
 """The `clai` command. A subcommand's module is imported only when it is used."""
 
-import atexit
 import gc
 import sys
 from importlib import import_module
@@ -113,6 +112,8 @@ def clai(context: click.Context) -> None:
 
     Exit codes: 0 done, 1 the work failed, 2 wrong usage or configuration.
     """
+    gc.freeze()
+    gc.enable()
     if context.invoked_subcommand is None:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise UsageError("The Fleet needs a terminal. `clai --help` lists the commands for scripts.")
@@ -122,9 +123,6 @@ def clai(context: click.Context) -> None:
 
 
 def main() -> None:
-    # Most commands last a moment, and would spend a sixth of it searching the imported modules for garbage.
-    gc.freeze()
-    atexit.register(gc.freeze)
     try:
         clai(prog_name="clai")
     except ClaiError as error:

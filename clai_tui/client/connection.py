@@ -3,7 +3,6 @@
 import socket
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from urllib.parse import quote
 
 import msgspec
 
@@ -55,7 +54,11 @@ class Client:
     def __init__(self, paths: Paths, host: str | None = None) -> None:
         """With `host`, every command goes there, whether it names a workspace or not."""
         self.paths = paths
-        self._headers = {HOST_HEADER: quote(host)} if host else {}
+        self._headers = {}
+        if host:
+            from urllib.parse import quote
+
+            self._headers[HOST_HEADER] = quote(host)
 
     def beside(self, workspace: str | None) -> Client:
         """For the machine that a workspace is on: its providers, secrets and so on."""

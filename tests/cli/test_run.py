@@ -10,9 +10,9 @@ from tests.support.model import bash, call, http_error
 from tests.support.terminal import Command
 
 LIST_MODULES = """
-import atexit, sys
-atexit.register(lambda: print(*sys.modules, file=sys.stderr))
-from clai_tui.cli.main import main
+import atexit, gc, sys
+atexit.register(lambda: print(*sys.modules, f"collecting={gc.isenabled()}", file=sys.stderr))
+from clai_tui.__main__ import main
 main()
 """
 
@@ -108,7 +108,7 @@ def test_run_imports_nothing_heavy(shared):
     command = [sys.executable, "-c", LIST_MODULES, "run", "--new", "hello"]
     done = subprocess.run(command, env=shared.env, capture_output=True, text=True, check=True)
     loaded = set(done.stderr.split())
-    assert "clai_tui.cli.follow" in loaded
+    assert {"clai_tui.cli.follow", "collecting=True"} <= loaded
     assert not loaded & {"rich", "textual", "anyio", "asyncio", "tomlkit", "clai_tui.runtime", "clai_tui.ui"}
 
 
