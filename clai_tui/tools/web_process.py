@@ -9,7 +9,7 @@ from anyio.lowlevel import RunVar
 
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.sandbox.cell import StartFailed
-from clai_tui.sandbox.own_programs import confined, unconfined
+from clai_tui.sandbox.own_programs import confined
 from clai_tui.sandbox.sandbox import Sandbox
 from clai_tui.tools.base import ToolError
 
@@ -20,7 +20,7 @@ _slots: RunVar[anyio.CapacityLimiter] = RunVar("web_process_slots")
 
 
 async def run_module(
-    sandbox: Sandbox | None,
+    sandbox: Sandbox,
     module: str,
     what: str,
     arguments: list[str],
@@ -28,18 +28,15 @@ async def run_module(
     *,
     network: bool = False,
 ) -> bytes:
-    """Without `sandbox`, it runs with the runtime's own rights."""
     if (slots := _slots.get(None)) is None:
         _slots.set(slots := anyio.CapacityLimiter(_MOST_AT_ONCE))
     environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     async with slots:
         try:
             with ExitStack() as stack, anyio.fail_after(PROCESS_SECONDS):
-                launch = unconfined(module)
-                if sandbox:
-                    launch = await anyio.to_thread.run_sync(
-                        partial(confined, sandbox, module, stack, network=network)
-                    )
+                launch = await anyio.to_thread.run_sync(
+                    partial(confined, sandbox, module, stack, network=network)
+                )
                 done = await anyio.run_process(
                     [*launch.arguments, *arguments],
                     input=data,

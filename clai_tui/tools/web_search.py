@@ -49,8 +49,7 @@ class SearchService:
     def __init__(
         self, settings: SearchSettings, secret: Callable[[str], str | None], sandbox: Sandbox
     ) -> None:
-        # It parses one known site's answer, so it may do without.
-        self._sandbox = None if sandbox.problem else sandbox
+        self._sandbox = sandbox
         if not (url := settings.url or _URLS.get(settings.kind)):
             raise ToolError("SearXNG needs `url` under [search] in config.toml. Tell the operator.")
         self._kind = settings.kind
@@ -95,6 +94,11 @@ class SearchService:
     async def _duckduckgo(self, guard: NetworkGuard, query: str) -> list[Result]:
         """ddgs brings its own HTTP client, so it is given our proxy for as long as it runs."""
         await guard.permit(endpoint_of(self._url))
+        if self._sandbox.problem:
+            raise ToolError(
+                "DuckDuckGo's pages are only parsed in a sandbox, and none works. Tell the operator: "
+                "`clai doctor` prints the fix, and the other kinds of [search] need no sandbox."
+            )
         outcome: bytes | ToolError
         with socket.create_server(("127.0.0.1", 0)) as listener:
             arguments = [f"http://127.0.0.1:{listener.getsockname()[1]}", str(self._url)]

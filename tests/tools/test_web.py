@@ -229,6 +229,13 @@ async def test_the_keyless_search_goes_through_the_guard(browser, site):
         await browser.search(url="http://search.test/html/")
 
 
+async def test_with_no_working_sandbox_the_keyless_search_is_refused(browser, site):
+    browser.sandbox.problem = "bubblewrap is not installed"
+    with pytest.raises(ToolError, match="clai doctor"):
+        await browser.search(url="http://search.test/html/")
+    assert not site.seen
+
+
 async def test_the_operators_searxng_is_open_to_search_but_not_to_fetch(browser, site):
     site.page(
         "/sx/search", json.dumps({"results": [{"url": "https://a.test", "title": "T", "content": None}]})
