@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from clai_tui.config.disk import replace_file
@@ -10,8 +11,9 @@ from clai_tui.config.disk import replace_file
 class Ledger:
     def __init__(self, file: Path) -> None:
         self._file = file
-        stored = file.read_bytes() if file.exists() else b""
-        self.paths = frozenset(map(os.fsdecode, stored.split(b"\0")[:-1]))
+        self.paths = frozenset[str]()
+        with suppress(FileNotFoundError):
+            self.paths = frozenset(map(os.fsdecode, file.read_bytes().split(b"\0")[:-1]))
 
     def replace(self, paths: Iterable[str]) -> None:
         if (paths := frozenset(paths)) == self.paths:
