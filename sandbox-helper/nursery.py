@@ -1,6 +1,6 @@
 """Stays in a sandbox that bubblewrap has built, and forks a cell with namespaces of its own for each command.
 
-    python -I -S nursery.py SITE own-network|host-network PORT...
+    python -I -S nursery.py SITE own-network|host-network own-sockets|no-sockets PORT...
 
 It holds a few capabilities, within the sandbox's user namespace only. So it starts where no agent's file is,
 and loads nothing once it has made SITE its root. No command can see it, and a cell gives the capabilities up
@@ -20,12 +20,14 @@ import sys
 from enter import announce, offer, receive_program, receive_words
 
 NEW_MOUNTS, NEW_UTS, NEW_IPC, NEW_PIDS, NEW_NETWORK = 0x20000, 0x4000000, 0x8000000, 0x20000000, 0x40000000
-OPEN_TREE, MOVE_MOUNT, MOUNT_SETATTR = 428, 429, 442  # the same on every processor
+OPEN_TREE, MOVE_MOUNT, CLOSE_RANGE, MOUNT_SETATTR = 428, 429, 436, 442  # the same on every processor
 CLONE_TREE, EMPTY_PATH, RECURSIVE, BOTH_PATHS_EMPTY, READ_ONLY = 0x1, 0x1000, 0x8000, 0x44, 0x1
 NO_SUID_DEV_OR_EXEC, DETACH = 0xE, 0x2
 SET_DUMPABLE, DROP_FROM_BOUNDING_SET, CAPABILITIES_VERSION = 4, 24, 0x20080522
 ANY_CHILD = 0x40000000  # also one that was cloned without SIGCHLD
 SET_INTERFACE_FLAGS, INTERFACE_UP = 0x8914, 0x1
+CREATE_RULESET, ADD_RULE, RESTRICT_SELF, PATH_BENEATH = 444, 445, 446, 1  # Landlock's
+MOVE_BETWEEN_FOLDERS, REACH_NAMED_SOCKETS, REACH_ABSTRACT_SOCKETS = 1 << 13, 1 << 16, 1 << 0
 KERNEL_SETTINGS = (b"/proc/sys", b"/proc/sysrq-trigger", b"/proc/irq", b"/proc/bus")
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -66,16 +68,28 @@ def isolate(own_network: bool) -> None:
     call("capset", struct.pack("Ii", CAPABILITIES_VERSION, 0), bytes(24))
 
 
-def be_cell(folder: bytes, own_network: bool, ports: tuple[str, ...]) -> None:
+def scope_sockets() -> None:
+    """From here on, only the Unix sockets that this process and its descendants make can be reached."""
+    denied = struct.pack("3Q", REACH_NAMED_SOCKETS | MOVE_BETWEEN_FOLDERS, 0, REACH_ABSTRACT_SOCKETS)
+    rules = call("syscall", CREATE_RULESET, denied, len(denied), 0)
+    # Any ruleset about files forbids renames and links between folders, unless it allows them.
+    everywhere = struct.pack("=Qi", MOVE_BETWEEN_FOLDERS, os.open("/", os.O_PATH))
+    call("syscall", ADD_RULE, rules, PATH_BENEATH, everywhere, 0)
+    call("syscall", RESTRICT_SELF, rules, 0)
+
+
+def be_cell(folder: bytes, own_network: bool, own_sockets: bool, ports: tuple[str, ...]) -> None:
     """As process 1 of its namespace, whose end is the end of all the others."""
     os.setsid()
     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     isolate(own_network)
+    if own_sockets:
+        scope_sockets()
     os.chdir(folder)  # only now, or it would lie beneath the mounts
     descriptors = offer(ports)
     call("prctl", SET_DUMPABLE, 0, 0, 0, 0)
     announce(descriptors)
-    os.closerange(3, 1 << 16)
+    call("syscall", CLOSE_RANGE, 3, -1, 0)  # many builds of Python would try each number in turn
     _, program, arguments, environment = receive_program()
     os.nice(10)
     no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
@@ -113,7 +127,7 @@ def move_into(site: str) -> None:
     call("pivot_root", b".", b".")
     call("umount2", b".", DETACH)
     os.chdir("/")
-    sys.path.clear()
+    sys.meta_path.clear()  # no import works now, not even a lazy one within a package
 
 
 def prepare(site: str) -> bytes:
@@ -134,7 +148,7 @@ def prepare(site: str) -> bytes:
     return folder
 
 
-def main(site: str, network: str, *ports: str) -> None:
+def main(site: str, network: str, sockets: str, *ports: str) -> None:
     folder = prepare(site)
     announce([os.open("/proc/self/mountinfo", os.O_RDONLY)])
     own_pids, channel = os.open("/proc/self/ns/pid", os.O_RDONLY), _socket.socket(fileno=0)
@@ -144,7 +158,7 @@ def main(site: str, network: str, *ports: str) -> None:
         if not os.fork():
             for number, descriptor in enumerate((theirs, output, output)):
                 os.dup2(descriptor, number)
-            be_cell(folder, network == "own-network", ports)
+            be_cell(folder, network == "own-network", sockets == "own-sockets", ports)
         call("setns", own_pids, NEW_PIDS)
         os.close(theirs)
         os.close(output)

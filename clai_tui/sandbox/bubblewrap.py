@@ -43,6 +43,9 @@ class Builder(Struct, frozen=True):
     mounts: tuple[Mount, ...]
     site: str
     """Where it finds the sandbox's root."""
+    scopes_sockets: bool
+    """It keeps Unix sockets within the sandbox. A program that starts among an agent's files cannot be
+    trusted to: one of them might run in its place."""
 
 
 def find_program() -> str | None:
@@ -126,7 +129,7 @@ def command_line(
     reading, writing = os.pipe()
     rules = keep(reading)
     with open(writing, "wb") as pipe:
-        pipe.write(seccomp_filter())
+        pipe.write(seccomp_filter(unix_sockets=bool(builder and builder.scopes_sockets)))
     return [*arguments, "--seccomp", rules, "--chdir", folder, "--"], descriptors
 
 

@@ -5,6 +5,7 @@ import re
 import select
 import signal
 import socket
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
@@ -21,34 +22,47 @@ from clai_tui.sandbox.placeholders import Placeholders
 _CAPABILITIES = ("CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_SETPCAP", "CAP_DAC_READ_SEARCH")
 _MOST_MOUNTS = 20_000
 _SITE = "/.sandbox"
+_CREATE_RULESET, _ASK_VERSION, _LANDLOCK_WITH_SOCKETS = 444, 1, 9
+
+
+def kernel_scopes_sockets() -> bool:
+    """Whether Landlock can keep a command from the Unix sockets that were made outside it."""
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    words = map(ctypes.c_long, (_CREATE_RULESET, 0, 0, _ASK_VERSION))
+    return int(ctypes.CDLL(None).syscall(*words)) >= _LANDLOCK_WITH_SOCKETS
 
 
 class Nursery:
     """Serves one command at a time."""
 
-    def __init__(self, program: str, recipe: Recipe, placeholders: Placeholders) -> None:
+    def __init__(self, program: str, recipe: Recipe, placeholders: Placeholders, own_sockets: bool) -> None:
         bubblewrap.check_count(recipe.mounts, _MOST_MOUNTS)
         self.recipe = recipe
         self.made_at = anyio.current_time()
         self._inner = _inner_mounts(recipe.mounts)
-        self._next: Cell | None = None
+        self._next: _ForkedCell | None = None
         self._changes = select.poll()
         self._is_spoilt = False
         outer = [mount for mount in recipe.mounts if mount.path not in self._inner]
         network = "host-network" if recipe.host_network else "own-network"
-        builder = Builder(_CAPABILITIES, lay_out(bare_access(python_needs()), placeholders).mounts, _SITE)
+        sockets = "own-sockets" if own_sockets else "no-sockets"
+        python = lay_out(bare_access(python_needs()), placeholders).mounts
+        builder = Builder(_CAPABILITIES, python, _SITE, own_sockets)
         with ExitStack() as stack:
             wrapper, inherited = bubblewrap.command_line(
                 program, outer, "/", recipe.shared_memory, recipe.host_network, stack, builder
             )
-            helper = [*helper_command("nursery"), _SITE, network, *map(str, recipe.ports)]
+            helper = [*helper_command("nursery"), _SITE, network, sockets, *map(str, recipe.ports)]
             self._parent = _Parent([*wrapper, *helper], inherited, "/", contained=True)
 
     @property
     def is_intact(self) -> bool:
         """A mount falls away when its path is replaced, and the new file may get the old one's inode."""
         self._is_spoilt = self._is_spoilt or bool(self._changes.poll(0))
-        return not self._is_spoilt and self._parent.is_idle
+        return not (self._is_spoilt or (self._next and self._next.is_gone)) and self._parent.is_idle
 
     async def cell(self) -> Cell:
         """Raises `StartFailed`."""
@@ -112,6 +126,13 @@ class _ForkedCell(Cell):
         self._parent = parent
         with self._connecting() as (channel, output):
             parent.fork(channel, output)
+
+    @property
+    def is_gone(self) -> bool:
+        """Even while it waits, it is the kernel's first choice when memory runs out."""
+        channel = select.poll()
+        channel.register(self._channel, select.POLLHUP)
+        return bool(channel.poll(0))
 
     async def ended(self) -> int:
         await anyio.wait_readable(self._channel)

@@ -25,7 +25,7 @@ from clai_tui.sandbox.cell import Cell, StartFailed, contained_cell, watched_cel
 from clai_tui.sandbox.git_watch import GitWatch
 from clai_tui.sandbox.mounts import Layout, lay_out
 from clai_tui.sandbox.network.proxy import forwarded_ports, proxy_environment
-from clai_tui.sandbox.nursery import Nursery
+from clai_tui.sandbox.nursery import Nursery, kernel_scopes_sockets
 from clai_tui.sandbox.placeholders import Placeholders
 from clai_tui.sandbox.policy import Policy
 from clai_tui.sandbox.spares import Spares
@@ -56,6 +56,8 @@ class Sandbox:
         self.program = ""
         self._forks = True
         """Whether nurseries work here. If not, bubblewrap builds each command's sandbox."""
+        self._own_sockets = False
+        """Whether a command that a nursery forks may make Unix sockets."""
         self._shell = (
             shutil.which("bash", path=os.pathsep.join(["/bin", "/usr/bin", *search_path()])) or "bash"
         )
@@ -101,6 +103,7 @@ class Sandbox:
 
     async def _find_a_way(self) -> str | None:
         """Returns why there is none."""
+        self._own_sockets = kernel_scopes_sockets()
         if (hindrance := await self._try_a_command(forks=True)) is None:
             self._forks = True
         elif cause := await self._try_a_command(forks=False):
@@ -158,8 +161,9 @@ class Sandbox:
             recipe, owner = self._recipe(agent, layout), (agent.workspace, agent.name)
             nursery = await self.spares.take(owner, recipe)
             keep = not (is_probe or layout.placeholders) and self.spares.has_room(owner)
-            if not nursery and forks and (keep or is_probe or len(recipe.mounts) > _FEW_MOUNTS):
-                nursery = Nursery(self.program, recipe, self.placeholders)
+            pays = keep or len(recipe.mounts) > _FEW_MOUNTS
+            if not nursery and forks and (pays or is_probe or self._own_sockets):
+                nursery = Nursery(self.program, recipe, self.placeholders, self._own_sockets)
             if not nursery:
                 return await self._attend(self._make(recipe), agent, access, command, recipe.ports, git)
             try:

@@ -5,50 +5,14 @@ import shutil
 from pathlib import Path
 
 import anyio
+import psutil
 import pytest
 
-from clai_tui.config.agents import Agent
-from clai_tui.config.models.agent import AgentSettings
-from clai_tui.sandbox import bubblewrap, folder_tree, protected
+from clai_tui.sandbox import folder_tree, protected
 from clai_tui.sandbox.policy import Policy
-from clai_tui.sandbox.sandbox import Sandbox
-from clai_tui.sandbox.supervision import Command
+from tests.support.home import until
 
 pytestmark = pytest.mark.anyio
-
-
-class Shell:
-    def __init__(self, home):
-        self.folder, self.warnings = home.workspace(), []
-        self.sandbox = Sandbox(home.paths, list, {}.get)
-
-    async def __call__(self, text, timeout=100, **settings):
-        agent, said = Agent("main", "work", self.folder, AgentSettings(**settings)), []
-        await self.sandbox.run(
-            Command(text, timeout, lambda: agent, said.append, None, print, self.warnings.append)
-        )
-        return b"".join(said).decode().strip()
-
-    def add_repository(self, name):
-        (self.folder / name / ".git" / "hooks").mkdir(parents=True)
-        (self.folder / name / ".git" / "config").touch()
-
-
-@pytest.fixture(params=["nursery", "no capabilities"])
-async def sh(request, home, tmp_path, monkeypatch):
-    if request.param == "no capabilities":  # as under Ubuntu's profile for bubblewrap
-        (stub := tmp_path / "bin" / "bwrap").parent.mkdir()
-        real = bubblewrap.find_program()
-        stub.write_text(f'#!/bin/bash\nexec {real} "${{@/#--cap-add/--cap-drop}}"')
-        stub.chmod(0o755)
-        monkeypatch.setenv("PATH", f"{stub.parent}:{os.defpath}")
-    shell = Shell(home)
-    assert (await shell.sandbox.probe()).level == "ok"
-    assert (await shell("cat /proc/1/comm") == "bwrap") == (request.param == "no capabilities")
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(shell.sandbox.spares.serve)
-        yield shell
-        tasks.cancel_scope.cancel()
 
 
 async def test_a_command_has_no_privilege_and_no_stray_descriptor(sh):
@@ -57,6 +21,25 @@ async def test_a_command_has_no_privilege_and_no_stray_descriptor(sh):
     assert found == {("Cap", 0), ("NoN", 1), ("Sec", 2)}
     assert (await sh("ls /proc/$$/fd; true")).split() == ["0", "1", "2"]
     assert await sh("[ -w /proc/sys/kernel/hostname ] || umount /proc 2>/dev/null || echo no") == "no"
+
+
+async def test_a_command_cannot_leave_the_namespace_whose_mounts_pin_guarded_names(sh):
+    assert "not permitted" in await sh("unshare --user true")
+    assert "not permitted" in await sh("unshare --mount true")
+    assert "permi" in await sh(f"{shutil.which('bwrap', path=os.defpath)} --unshare-user true")  # by clone
+    assert await sh.python("import threading; threading.Thread(target=print, args=[1]).start()") == "1"
+
+
+@pytest.mark.parametrize("sh", ["nursery"], indirect=True)
+async def test_a_command_runs_though_the_process_that_waited_for_it_was_killed(sh):
+    def waiting():
+        inside = psutil.Process().children(recursive=True)
+        return [p for p in inside if Path(f"/proc/{p.pid}/oom_score_adj").read_text() == "1000\n"]
+
+    before = until(lambda: len(found := waiting()) == 1 and found)
+    before[0].kill()
+    until(lambda: not before[0].is_running())
+    assert await sh("echo runs") == "runs"
 
 
 async def test_a_command_finds_nothing_of_the_one_before(sh):

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import sys
 from pathlib import Path
 
@@ -135,22 +134,6 @@ def test_a_protected_folder_opens_by_its_own_name_but_clais_state_never(agent, h
     (home.user_home / ".ssh" / "config").touch()
     agent.settings(f'read = ["~/.ssh", "{home.paths.state}"]')
     assert agent.can("cat ~/.ssh/config", f"cat {home.paths.database}") == ["cat ~/.ssh/config"]
-
-
-@pytest.mark.parametrize("network", ["allowlist", "host"])
-def test_a_socket_in_a_granted_folder_cannot_be_used(agent, outside, monkeypatch, network):
-    monkeypatch.chdir(outside)
-    with (
-        socket.socket(socket.AF_UNIX) as stream,
-        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagram,
-    ):
-        stream.bind("stream"), stream.listen(), datagram.bind("datagram")
-        agent.settings(f'write = ["{outside}"]\nnetwork = "{network}"')
-        python = f"cd {outside}; python3 -c 'from socket import *; %s'"
-        pair = python % "socketpair()"
-        connect = python % 'socket(AF_UNIX).connect("stream")'
-        send = python % 'socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b"x", "datagram")'
-        assert agent.can(pair, connect, send) == [pair]
 
 
 def test_toolchains_on_the_path_work_without_their_credentials(agent, home):
