@@ -14,9 +14,11 @@ class Repetition:
         self._steps: deque[list[object]] = deque(maxlen=REPEATS * _LONGEST_CYCLE)
 
     def add(self, history: Iterable[Message]) -> None:
-        """A step is a reply's calls with their results: a result that differs is progress."""
+        """A step is a reply's calls with their results: a new result is progress, and so is a message."""
         for message in history:
-            if message.role == "assistant":
+            if message.role == "user":
+                self._steps.clear()
+            elif message.role == "assistant":
                 self._steps.append([(call.name, call.arguments) for call in message.calls])
             elif message.role == "tool":
                 self._steps[-1] += [result.text for result in message.results]

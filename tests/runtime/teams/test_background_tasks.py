@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+from clai_tui.agent.repetition import REPEATS
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
 from clai_tui.protocol.tasks import ReviewTasks, StopTask
@@ -143,3 +144,20 @@ def test_history_stays_while_a_task_runs_or_awaits_review(team, model):
     assert not expired()
     team.call(ReviewTasks(workspace="work"))
     assert expired() == [run.id for run in runs]
+
+
+def test_a_run_that_waits_for_many_tasks_one_by_one_is_not_going_in_circles(team, model):
+    team.workspace(toml='[team.worker]\n[schedules.job]\nevery = "7d"\nprompt = "survey"')
+    digs = [Held("gold") for _ in range(REPEATS + 1)]
+    for number, dig in enumerate(digs):
+        model.on(f"dig {number}", dig)
+    calls = [
+        ("delegate", {"agent": "worker", "task": f"dig {n}", "background": True}) for n in range(len(digs))
+    ]
+    model.on("survey", Say(calls=calls), "waiting")
+    model.on(RESULT, "waiting")
+    run = team.start().call(commands.FireSchedule("work", "job"))
+    for number, dig in enumerate(digs):
+        until(lambda number=number: sum(m.text == "waiting" for m in team.show(run).messages) > number)
+        dig.release()
+    assert team.wait(run).status == "ok"
