@@ -4,7 +4,7 @@ import sqlite3
 
 from clai_tui.store.spending import Spending
 
-_NAMED_IN_BODY = ("runs", "requests", "audit")
+_NAMED_IN_BODY = ("runs", "requests", "audit", "alert_folds")
 
 
 def rename_workspace(db: sqlite3.Connection, old: str, new: str) -> None:

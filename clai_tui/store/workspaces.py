@@ -44,7 +44,7 @@ class Workspaces:
     def retire(self, name: str, retired_name: str) -> None:
         """File its history under another name, so that a new workspace of this name starts clean."""
         self.db.execute("DELETE FROM workspaces WHERE name = ?", (name,))
-        for table in ("absence_runs", "schedules", "unreviewed_tasks"):
+        for table in ("absence_runs", "alert_folds", "schedules", "unreviewed_tasks"):
             self.db.execute(f"DELETE FROM {table} WHERE workspace = ?", (name,))
         self.db.execute("DELETE FROM requests WHERE task IS NULL AND workspace = ?", (name,))
         self.db.execute("UPDATE messages SET timeline = ? WHERE timeline = ?", (retired_name, name))

@@ -14,6 +14,7 @@ from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.runs import Report, Run
 from clai_tui.runtime.alerts.notifier import RELAPSES_TOLD, Notifier
 from clai_tui.runtime.journal import DiskFull, Journal
+from clai_tui.store.renaming import rename_workspace
 from clai_tui.store.store import Store
 from clai_tui.store.table import new_id
 from tests.support.clock import FakeClock, eventually
@@ -114,6 +115,18 @@ async def test_repeats_are_counted_across_a_restart_and_recalled_once_a_day(desk
         assert "request 10003" in desk.rung[1].text and "3 more times" in desk.rung[1].text
         await desk.clock.advance(3 * DAY)
     assert len(desk.rung) == 2
+
+
+async def test_repeats_follow_a_renamed_workspace_and_go_with_a_removed_one(desk):
+    for workspace in ("work", "work", "gone", "gone"):
+        desk.end(error="No answer.", workspace=workspace)
+    with desk.journal.transaction():
+        rename_workspace(desk.store.db, "work", "shop")
+        desk.store.workspaces.retire("gone", "gone (removed)")
+    async with desk.serving():
+        for seconds in (DAY + 60, 60, 60):
+            await desk.clock.advance(seconds)
+    assert [alert.workspace for alert in desk.rung] == ["work", "gone", "shop"]
 
 
 def test_another_summary_cause_schedule_or_workspace_is_news(desk):
