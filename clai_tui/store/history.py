@@ -28,8 +28,11 @@ _QUERIES = {
         FROM messages WHERE id IN (
             SELECT messages.id FROM runs JOIN messages ON run = runs.id WHERE workspace = ?
         ) ORDER BY id""",
-    "requests": "SELECT body FROM requests WHERE workspace = ? AND task IS NOT NULL ORDER BY n",
-    "audit": "SELECT body FROM audit WHERE workspace = ? ORDER BY n",
+    # By run: those of a removed workspace still bear its name, which another may have taken since.
+    "requests": """SELECT body FROM requests WHERE task IN (SELECT id FROM runs WHERE workspace = ?)
+        ORDER BY n""",
+    "audit": """SELECT body FROM audit WHERE run IN (SELECT id FROM runs WHERE workspace = ?1)
+        OR run IS NULL AND workspace = ?1 ORDER BY n""",
     "unreviewed": "SELECT CAST(json_quote(task) AS BLOB) FROM unreviewed_tasks WHERE workspace = ?",
     "untold": """SELECT CAST(json_quote(id) AS BLOB) FROM runs WHERE workspace = ? AND parent IS NOT NULL
         AND (id IN (SELECT task FROM task_results) OR finished_at IS NULL AND joined IS NULL

@@ -141,6 +141,20 @@ def test_a_single_time_that_has_run_does_not_run_again_after_an_import(home):
     assert len(home.call(commands.ListRuns("far"))) == 1
 
 
+def test_an_export_leaves_out_a_removed_workspace_of_the_same_name(home, model):
+    home.workspace()
+    model.reply(bash("rm x"), "gone", bash("echo hi"), "done")
+    run = home.start().begin()
+    home.decide(home.request())
+    home.wait(run)
+    home.call(commands.RemoveWorkspace("work"))
+    home.call(commands.CreateWorkspace("work"))
+    home.run()
+    home.call(ExportWorkspace("work", archive := str(home.root / "a.tgz")))
+    assert home.call(ImportWorkspace(archive, "far")).runs == 1
+    assert ["echo hi" in entry.subject for entry in home.call(commands.ListAudit("far"))] == [True]
+
+
 def test_a_pipelines_run_arrives_with_its_steps(home):
     home.configure(tables='[[pipelines.chain]]\nname = "draft"\n[[pipelines.chain]]\nprompt = "Check {prev}"')
     home.workspace()
