@@ -233,6 +233,17 @@ def test_a_bad_archive_leaves_nothing_and_a_good_one_names_what_it_lacks(home):
     assert "\nfsmonitor" not in (home.paths.workspaces / "guest/.git/config").read_text()
 
 
+def test_an_archive_with_an_oversized_header_is_refused(home):
+    home.workspace()
+    home.start().call(ExportWorkspace("work", str(archive := home.root / "a.tgz")))
+    with tarfile.open(archive) as good, tarfile.open(bad := home.root / "b.tgz", "w:gz") as tar:
+        for member in good:
+            member.pax_headers = {"comment": "x" * 200_000} if member.name == "end" else {}
+            tar.addfile(member, good.extractfile(member))
+    with pytest.raises(UsageError, match="header is too large"):
+        home.call(ImportWorkspace(str(bad), "far"))
+
+
 def test_an_import_that_a_crash_cut_short_frees_its_name(home):
     run = {"workspace": "x", "chat": "c", "created_at": "2026-01-01T00:00:00Z"}
     batches = [(f"history/{n}", json.dumps({"runs": [{**run, "id": f"r{n}"}]}).encode()) for n in range(3000)]

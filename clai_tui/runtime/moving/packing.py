@@ -43,7 +43,7 @@ def pack(
     with (
         created(target) as file,
         gzip.GzipFile("", "wb", 1, file) as packed,
-        tarfile.open(fileobj=packed, mode="w|") as tar,
+        tarfile.open(fileobj=packed, mode="w|", stream=True) as tar,  # type: ignore[call-overload]
     ):
 
         def add_json(name: str, data: bytes) -> None:
@@ -77,7 +77,6 @@ def _add(tar: tarfile.TarFile, entry: Entry) -> None:
     elif not entry.content:
         member.type = tarfile.DIRTYPE
     tar.addfile(member, entry.content)
-    tar.members.clear()  # type: ignore[attr-defined]  # it would remember every one
 
 
 def _holds(content: IO[bytes], secrets: Sequence[bytes]) -> bool:

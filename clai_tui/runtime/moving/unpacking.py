@@ -2,13 +2,14 @@
 
 import gzip
 import io
+import math
 import os
 import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 
@@ -29,16 +30,6 @@ class _Version(msgspec.Struct):
     format: int
 
 
-class _Member(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-        """tarfile would read an extended header into memory, whatever its size."""
-        member = super().frombuf(buf, encoding, errors)
-        if member.size < 0 or (member.type not in _CONTENT and member.size > _LARGEST_HEADER):
-            raise ValueError("a header is too large")
-        return member
-
-
 class _Counted(io.FileIO):
     taken = 0
 
@@ -50,9 +41,19 @@ class _Counted(io.FileIO):
 
 class _Expanded(gzip.GzipFile):
     fileobj: Any
+    _header_ends_by = math.inf
+
+    @contextmanager
+    def at_header(self) -> Iterator[None]:
+        """tarfile would read an extended header into memory, whatever its size."""
+        self._header_ends_by = self.tell() + _LARGEST_HEADER + tarfile.RECORDSIZE
+        yield
+        self._header_ends_by = math.inf
 
     def read(self, size: int | None = -1) -> bytes:
         data = super().read(size)
+        if self.tell() > self._header_ends_by:
+            raise ValueError("a header is too large")
         if self.tell() > _FREE_BYTES + _HIGHEST_RATIO * self.fileobj.taken:
             raise UsageError(f"The archive is refused: it expands to over {_HIGHEST_RATIO} times its size.")
         return data
@@ -78,7 +79,9 @@ class Archive:
                 raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
             os.set_blocking(file.fileno(), True)
             self._stream = stack.enter_context(_Expanded(fileobj=file, mode="rb"))
-            self._tar = stack.enter_context(tarfile.open(fileobj=self._stream, mode="r|", tarinfo=_Member))
+            with self._stream.at_header():
+                tar = tarfile.open(fileobj=self._stream, mode="r|", stream=True)  # type: ignore[call-overload]  # noqa: SIM115
+                self._tar: tarfile.TarFile = stack.enter_context(tar)
             self.manifest = self._read_manifest()
             self.close = stack.pop_all().close
 
@@ -116,9 +119,10 @@ class Archive:
         return manifest
 
     def _next(self) -> tarfile.TarInfo:
-        if (member := self._tar.next()) is None:
+        with self._stream.at_header():
+            member = self._tar.next()
+        if member is None:
             raise EOFError("it ends too soon")
-        self._tar.members.clear()  # type: ignore[attr-defined]  # it would remember every one
         if member.type not in _CONTENT or member.issparse() or member.size < 0:
             raise ValueError(f"{member.name[:200]!r} is not a file, a folder or a symbolic link")
         return member
