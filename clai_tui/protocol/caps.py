@@ -31,7 +31,10 @@ class DayCaps(Struct, frozen=True):
 
 
 class GetCaps(Command[DayCaps], frozen=True):
-    """The fleet's daily caps, then, fullest first, the workspaces' that are set or were drawn on today."""
+    """The fleet's daily caps, then, fullest first, the workspaces' that are set or were drawn on today.
+
+    One that is `inf` is no cap, and is left out.
+    """
 
     access = "read"
     workspace: str | None = None

@@ -122,6 +122,7 @@ class Budgets:
                 raised=limit > cap.limit,
             )
             for cap in self._day_pair(workspace, budget, unattended=True)
+            if math.isfinite(self._limit(cap))
         ]
 
     def _limit(self, cap: _Cap) -> float:

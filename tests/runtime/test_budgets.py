@@ -2,6 +2,7 @@ import pytest
 
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import commands
+from clai_tui.protocol.caps import GetCaps
 from clai_tui.protocol.errors import UsageError
 from tests.support.clock import FakeClock, eventually, serving
 from tests.support.home import until
@@ -62,6 +63,7 @@ def test_a_day_cap_holds_its_workspace_only_and_an_edit_lifts_it(home, model):
     assert home.run(workspace="other").status == "ok"
     home.workspace(toml="[budget]\nday_usd = inf")
     assert home.wait(run).status == "ok"
+    assert [cap.key for cap in home.call(GetCaps("work")).caps if cap.workspace] == ["day_tokens"]
 
 
 def test_raising_the_fleet_cap_releases_every_run_that_waits_on_it(home, model):
