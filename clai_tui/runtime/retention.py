@@ -21,6 +21,6 @@ async def enforce_retention(journal: Journal, config: LiveConfig) -> None:
                 while expired := runs.expired(before, _BATCH):
                     with journal.transaction():
                         runs.delete(*expired)
-                        journal.store.events.forget()
+                        journal.store.events.forget_before(before)  # they hold copies of the messages
                     await anyio.sleep(0.01)
         await journal.clock.sleep(_EVERY_SECONDS)

@@ -1,6 +1,7 @@
 """The latest durable events, for subscribers that resume from a cursor."""
 
 import sqlite3
+from datetime import datetime
 
 KEPT_EVENTS = 10_000
 _PAGE_BYTES = 1 << 20
@@ -39,6 +40,19 @@ class Events:
     def forget(self) -> None:
         """Drop all but the last, which carries the sequence on."""
         self.db.execute("DELETE FROM events WHERE seq < ?", (self.last_seq(),))
+
+    def forget_before(self, time: datetime) -> None:
+        """Later ones stay, so that a subscriber that was away for a while still misses nothing."""
+        self.db.execute(
+            """DELETE FROM events WHERE seq < ifnull((
+                SELECT seq FROM (SELECT seq, CAST(body AS TEXT) AS event FROM events)
+                WHERE julianday(coalesce(
+                    json_extract(event, '$.message.at'), json_extract(event, '$.run.created_at'),
+                    json_extract(event, '$.request.created_at'), json_extract(event, '$.at')
+                )) > julianday(?) ORDER BY seq LIMIT 1
+            ), ?)""",
+            (time.isoformat(), self.last_seq()),
+        )
 
     def probe(self) -> None:
         """A write that changes nothing, to learn whether writing works."""
