@@ -5,6 +5,7 @@ from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.runtime.schedules.scheduler import Scheduler
 from clai_tui.runtime.services import Services
 from clai_tui.store.moves import MoveRecords
+from clai_tui.store.webhooks import Deliveries
 
 
 class Holds:
@@ -21,7 +22,7 @@ class Holds:
         if self.transfers.get(workspace) == transfer:
             return
         self._services.config.refresh()
-        self._services.config.workspace(workspace)
+        schedules = self._services.config.workspace(workspace).settings.schedules
         self.check(workspace)
         states = self._services.config.states.items()
         if waiting := [name for name, state in states if name != workspace and workspace in state.follows()]:
@@ -31,6 +32,12 @@ class Holds:
             )
         if going := self._services.journal.store.runs.unfinished(workspace):
             raise Conflict(f"{workspace} has an unfinished run, {going[0].id}. Wait for it, or cancel it.")
+        for name, schedule in schedules.items():
+            if schedule.webhook and Deliveries(self._records.db).count_waiting((workspace, name)):
+                raise Conflict(
+                    f"Deliveries to the webhook of {workspace}/{name} wait for their runs, and would be "
+                    "lost. Let them run, or remove that schedule."
+                )
         with self._services.journal.transaction():
             self._records.hold(workspace, transfer)
         self.transfers[workspace] = transfer

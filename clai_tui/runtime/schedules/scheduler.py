@@ -60,9 +60,9 @@ class Scheduler:
         self._agenda = Agenda()
         self._followers = Followers()
         self.files = FileTriggers(journal, config, policy, alert, self._revisit)
-        self.webhooks = Webhooks(journal, config, alert, self._visit_now)
         self._to_visit: set[str] = set()
         self._held: set[str] = set()
+        self.webhooks = Webhooks(journal, config, alert, self._visit_now, self._held)
         self._nap: anyio.CancelScope | None = None
         self._settings_changed(None)
         config.listeners.append(self._settings_changed)

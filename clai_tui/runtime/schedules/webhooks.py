@@ -1,14 +1,14 @@
 """Opens and closes schedules' webhooks, and queues what is delivered to them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from secrets import token_hex
 
 import anyio
 
 from clai_tui.config.live import LiveConfig
 from clai_tui.config.secrets import Secrets
-from clai_tui.protocol.errors import ClaiError, NotFound
+from clai_tui.protocol.errors import ClaiError, NotFound, TooManyRequests, Unavailable
 from clai_tui.protocol.webhooks import WEBHOOK_PATH, Delivery, Webhook
 from clai_tui.runtime.journal import Journal
 from clai_tui.runtime.schedules.schedule import Alert
@@ -22,18 +22,20 @@ _SECRET_PREFIX = "CLAI_WEBHOOK_"
 _SHOWN = 10
 
 
-class TooMany(ClaiError):
-    http_status = 429
-
-
 class Webhooks:
     def __init__(
-        self, journal: Journal, config: LiveConfig, alert: Alert, visit: Callable[[str], None]
+        self,
+        journal: Journal,
+        config: LiveConfig,
+        alert: Alert,
+        visit: Callable[[str], None],
+        held: Container[str],
     ) -> None:
         self._journal = journal
         self._config = config
         self._alert = alert
         self._visit = visit
+        self._held = held
         self._ids = WebhookIds(journal.store.db)
         self._deliveries = Deliveries(journal.store.db)
         self._lock = anyio.Lock()
@@ -81,21 +83,27 @@ class Webhooks:
         if earlier := self._deliveries.find(hook, delivery.id):
             return earlier, False
         now = delivery.at.timestamp()
+        if hook[0] in self._held:  # it would stay behind
+            raise self._refusal(hook, Unavailable("Its workspace is being moved to another machine."))
         if self._deliveries.count_waiting(hook) >= MOST_WAITING:
-            raise self._refusal(hook, f"{MOST_WAITING} deliveries are waiting for their runs.")
+            raise self._refusal(
+                hook, TooManyRequests(f"{MOST_WAITING} deliveries are waiting for their runs.")
+            )
         if self._deliveries.count_between(hook, now - 60, now) >= MOST_A_MINUTE:
-            raise self._refusal(hook, f"A webhook takes {MOST_A_MINUTE} deliveries a minute.")
+            raise self._refusal(
+                hook, TooManyRequests(f"A webhook takes {MOST_A_MINUTE} deliveries a minute.")
+            )
         with self._journal.transaction():
             self._deliveries.add(hook, delivery)
         self._visit(hook[0])
         return self._deliveries.find(hook, delivery.id) or delivery, True
 
-    def _refusal(self, hook: Hook, cause: str) -> TooMany:
+    def _refusal(self, hook: Hook, error: ClaiError) -> ClaiError:
         """Not every sender tries again, so a person hears of it."""
         workspace, name = hook
         with self._journal.transaction():
-            self._alert(workspace, f"webhook:{name}", f"schedule {name} is refusing deliveries", cause)
-        return TooMany(cause)
+            self._alert(workspace, f"webhook:{name}", f"schedule {name} is refusing deliveries", str(error))
+        return error
 
     async def _drop_unused(self, secrets: Secrets) -> None:
         for name in secrets.names():

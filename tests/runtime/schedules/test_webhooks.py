@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from clai_tui.protocol.commands import PauseSchedules
+from clai_tui.protocol.errors import Conflict, TooManyRequests, Unavailable
 from clai_tui.protocol.webhooks import Delivery
 from clai_tui.runtime.schedules import webhooks
 from clai_tui.runtime.schedules.claims import TRIGGER_BURST
@@ -48,7 +49,7 @@ async def test_deliveries_outlast_a_pause_broken_settings_and_a_restart(home, mo
         opened = await clai.scheduler.webhooks.open(HOOK, clai.runtime.secrets, rotate=False)
         deliver(clai, "paused")
         monkeypatch.setattr(webhooks, "MOST_A_MINUTE", 1)
-        with pytest.raises(webhooks.TooMany, match="a minute"):
+        with pytest.raises(TooManyRequests, match="a minute"):
             deliver(clai, "hasty")
         await clai.write("[broken")
     async with serving(home, clock) as clai:
@@ -56,7 +57,7 @@ async def test_deliveries_outlast_a_pause_broken_settings_and_a_restart(home, mo
         assert clai.scheduler.webhooks.find(opened.path.split("/")[-1], clai.runtime.secrets)
         deliver(clai, "broken")
         monkeypatch.setattr(webhooks, "MOST_WAITING", 2)
-        with pytest.raises(webhooks.TooMany, match="waiting"):
+        with pytest.raises(TooManyRequests, match="waiting"):
             deliver(clai, "overflow")
         assert "refusing deliveries" in clai.alerts[-1].title and not clai.runs()
         await clai.write(JOB + "enabled = false")
@@ -91,3 +92,18 @@ async def test_a_new_schedule_inherits_no_url_from_a_removed_one_of_its_name(hom
         assert not clai.scheduler.webhooks.find(opened.path.split("/")[-1], clai.runtime.secrets)
         await clai.scheduler.webhooks.open(HOOK, clai.runtime.secrets, rotate=False)
         assert len(clai.runtime.secrets.names()) == 1
+
+
+async def test_no_accepted_delivery_is_left_behind_by_a_move(home, model, clock):
+    home.workspace(toml=JOB + "enabled = false")
+    async with serving(home, clock) as clai:
+        holds = clai.runtime.hosts.holds
+        deliver(clai, "waiting")
+        with pytest.raises(Conflict, match="work/job wait for their runs"):
+            holds.hold("work", "transfer")
+        clai.scheduler.pause(PauseSchedules(False, *HOOK))
+        await clai.settle()
+        holds.hold("work", "transfer")
+        with pytest.raises(Unavailable, match="being moved"):
+            deliver(clai, "late")
+        assert "refusing deliveries" in clai.alerts[-1].title and payloads(model) == ["<waiting>"]
