@@ -182,7 +182,7 @@ class Host:
                     self._save()
 
     def _take(self, link: Link, event: Event) -> None:
-        self.known.fold(event)
+        self.known.apply(event)
         if isinstance(event, FleetSnapshot):
             self._link, self.connecting, self._asked, self.problem = link, False, False, None
             self._changed.fire()
