@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from clai_tui.protocol.plain_text import one_line
 
-_NOT_ASCII = re.compile(r"[^\x01-\x7f]")
+_NOT_ASCII = re.compile(r"[^\x01-\x7f]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\ufe00-\ufe0f]")
 # Thai and Lao, Myanmar, Khmer, CJK with kana, Hangul.
 _UNSPACED = re.compile(
@@ -15,6 +15,7 @@ _UNSPACED = re.compile(
 )
 _STROKED = str.maketrans("øłđħ\u0131", "oldhi")
 _EXCERPT = 200
+_PIECE = 1000
 
 
 @lru_cache(maxsize=8192)
@@ -29,7 +30,7 @@ def _fold_character(character: str) -> str:
 
 def fold(text: str) -> str:
     composed = unicodedata.normalize("NFKC", text)
-    return _NOT_ASCII.sub(lambda found: _fold_character(found[0]), composed).lower()
+    return _NOT_ASCII.sub(lambda found: "".join(map(_fold_character, found[0])), composed).lower()
 
 
 def terms(query: str) -> list[str]:
@@ -48,6 +49,15 @@ def excerpt(text: str, wanted: list[str], length: int = _EXCERPT) -> str:
     folded = fold(text)
     position = next((found for term in wanted if (found := folded.find(term)) >= 0), 0)
     if not text.isascii():  # folding changed its length
-        position = bisect_right(range(len(text)), position, key=lambda end: len(fold(text[:end])))
+        position = _unfolded(text, position)
     start = max(position - length // 5, 0)
     return "…" * bool(start) + one_line(text[start:], length)
+
+
+def _unfolded(text: str, position: int) -> int:
+    """Where a position in the folded text is in the text itself."""
+    for start in range(0, len(text), _PIECE):
+        if position < (size := len(fold(piece := text[start : start + _PIECE]))):
+            return start + bisect_right(range(len(piece)), position, key=lambda end: len(fold(piece[:end])))
+        position -= size
+    return len(text)

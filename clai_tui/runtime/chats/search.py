@@ -49,13 +49,14 @@ class Search:
         hits = [
             h for h in hits if not any(m.chat == h.chat and m.text.startswith(h.title[:-1]) for m in found)
         ]
+        excerpts = await anyio.to_thread.run_sync(lambda: {m.id: excerpt(m.content, wanted) for m in found})
         hits += [
             ChatHit(
                 chat=message.chat,
                 workspace=by_id[message.chat].workspace,
                 title=by_id[message.chat].title,
                 at=message.at,
-                excerpt=excerpt(message.content, wanted),
+                excerpt=excerpts[message.id],
                 message=message.id,
                 run=message.run,
                 role=message.role,
