@@ -113,8 +113,11 @@ class Drafts:
             self._timer.cancel()
             self._timer = None
         changed, self._changed = self._changed, set()
-        for run in changed & self._drafts.keys():
-            draft = self._drafts[run]
+        for run in changed:
+            self.flush_run(run)
+
+    def flush_run(self, run: str) -> None:
+        if draft := self._drafts.get(run):
             for stream in draft.streams:
                 if text := stream.take_unsent():
                     self._publish(

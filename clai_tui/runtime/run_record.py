@@ -45,7 +45,7 @@ class RunRecord:
 
     def add_reply(self, reply: Reply, model: str) -> None:
         parts = tuple(replace(p, id=new_id(16)) if isinstance(p, ToolCall) else p for p in reply.parts)
-        self._services.drafts.flush()  # readers that join deltas get the end too
+        self._services.drafts.flush_run(self.id)  # readers that join deltas get the end too
         self._journal.after_commit(self.draft.clear_reply)
         self.add_message(
             "assistant", parts, origin=model, stop=reply.stop, context_tokens=reply.context_tokens
@@ -64,7 +64,7 @@ class RunRecord:
         return self.add_message("notice", (Text(notice),), summary=summary, context_tokens=tokens)
 
     def add_result(self, result: ToolResult, shown: bool) -> None:
-        self._services.drafts.flush()
+        self._services.drafts.flush_run(self.id)
         self._journal.after_commit(lambda: self.draft.outputs.pop(result.call, None))
         self.add_message("tool", (result,), shown=shown)
 
