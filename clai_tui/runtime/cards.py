@@ -1,15 +1,12 @@
 """Works out a workspace's card, and keeps the marks that say a person has not looked yet."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, Literal
-
-import msgspec
+from typing import Literal
 
 from clai_tui.config.live import LiveConfig, Workspace
+from clai_tui.protocol.call_words import subject_of
 from clai_tui.protocol.events import DurableEvent, RunChanged
 from clai_tui.protocol.fleet import Card, ScheduleInfo
-from clai_tui.protocol.messages import ToolCall
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.protocol.runs import Outcome, Run, outermost
 from clai_tui.runtime.journal import Journal
@@ -97,7 +94,7 @@ class Cards:
         run = next((run for run in reversed(active) if run.status == "running"), active[0])
         last = self._store.messages.last_of_run(run.id)
         if last and last.calls:
-            doing = _call_in_words(last.calls[0])
+            doing = f"{last.calls[0].name} {subject_of(last.calls[0])}"
         elif last and last.role == "notice":
             doing = last.text
         else:
@@ -127,10 +124,3 @@ def _typed(run: Run) -> bool:
 
 def headline_of(run: Run) -> str:
     return run.notices[-1] if run.outcome == "warnings" and run.notices else run.summary
-
-
-def _call_in_words(call: ToolCall) -> str:
-    with suppress(msgspec.DecodeError, RecursionError):
-        arguments = msgspec.json.decode(call.arguments, type=dict[str, Any])
-        return f"{call.name} {next(iter(arguments.values()), '')}"
-    return call.name

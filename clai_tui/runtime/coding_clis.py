@@ -2,13 +2,11 @@
 
 import shutil
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any
 
 import anyio
-from anyio.abc import TaskGroup
 
 from clai_tui.config.agents import Agent
 from clai_tui.config.coding_clis import CODING_CLIS
@@ -19,8 +17,8 @@ from clai_tui.protocol.fleet import Finding
 from clai_tui.providers.cli.launcher import FOLDERS, Surroundings
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.nursery import Nursery
 from clai_tui.runtime.services import Services
-from clai_tui.runtime.signal import Signal
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.sandbox.protected import moved_logins
 
@@ -32,30 +30,25 @@ class CodingClis(Feature):
     def __init__(self, services: Services, supervisor: Supervisor) -> None:
         self._services = services
         self._active: dict[str, ActiveRun] = {}
-        self._tasks: TaskGroup | None = None
-        self._serving = Signal()
+        self._nursery = Nursery()
         services.providers.surroundings = Surroundings(
             sandbox=services.sandbox,
             agents_write=self._agents_write,
             agent_of=self._agent_of,
             lookup=services.lookup,
             mask=lambda text: services.masker().mask(text),
-            spawn=self._spawn,
+            spawn=self._nursery.spawn,
         )
         services.journal.listeners.append(self._hear)
         services.config.listeners.append(self._guard_logins)
         self._guard_logins()
 
     async def serve(self) -> None:
-        try:
-            async with anyio.create_task_group() as self._tasks:
-                self._serving.fire()
-                while True:
-                    chats = {active.run.chat for active in self._active.values()}
-                    await anyio.to_thread.run_sync(self._remove_old_folders, chats)
-                    await anyio.sleep(_DAY)
-        finally:
-            self._tasks = None
+        async with self._nursery.open():
+            while True:
+                chats = {active.run.chat for active in self._active.values()}
+                await anyio.to_thread.run_sync(self._remove_old_folders, chats)
+                await anyio.sleep(_DAY)
 
     async def diagnose(self) -> Sequence[Finding]:
         kinds = {provider.kind for provider in self._services.config.home().providers.values()}
@@ -103,11 +96,6 @@ class CodingClis(Feature):
             *map(str, sandbox.agent_writable(config.known.values())),
             *(sandbox.policy.absolute(path, "/") for path in granted),
         ]
-
-    async def _spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        await self._serving.until(lambda: self._tasks)
-        assert self._tasks
-        self._tasks.start_soon(work)
 
     def _remove_old_folders(self, in_use: set[str]) -> None:
         """A chat that is taken up again later is rebuilt from its history."""

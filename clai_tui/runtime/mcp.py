@@ -1,13 +1,12 @@
 """MCP servers' part in each run, and the operator's own use of them."""
 
 import shlex
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import anyio
 import msgspec
-from anyio.abc import TaskGroup
 
 from clai_tui.agent.prompt import tool_spec
 from clai_tui.config.agents import Agent
@@ -20,8 +19,8 @@ from clai_tui.protocol.mcp import McpResult, McpServerInfo, McpToolInfo
 from clai_tui.protocol.messages import ToolSpec
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.runtime.feature import Feature
+from clai_tui.runtime.nursery import Nursery
 from clai_tui.runtime.services import Services
-from clai_tui.runtime.signal import Signal
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.tools.base import Tool
 from clai_tui.tools.mcp.catalog import Catalog, server_of
@@ -51,8 +50,7 @@ class Mcp(Feature):
         self._services = services
         self._config = services.config
         self._servers: dict[str, Server] = {}
-        self._tasks: TaskGroup | None = None
-        self._serving = Signal()
+        self._nursery = Nursery()
         self._around = Surroundings(
             self._settings,
             services.lookup,
@@ -60,7 +58,7 @@ class Mcp(Feature):
             self.logins,
             self.sandbox,
             self._agents_write,
-            self._spawn,
+            self._nursery.spawn,
         )
         tools: list[Tool[Any]] = [kind(self) for kind in (Search, CallByName, Resources, Prompts)]
         self._tools = {tool.name: tool for tool in tools}
@@ -68,12 +66,8 @@ class Mcp(Feature):
         self._config.listeners.append(self._settings_changed)
 
     async def serve(self) -> None:
-        try:
-            async with anyio.create_task_group() as self._tasks:
-                self._serving.fire()
-                await anyio.sleep_forever()
-        finally:
-            self._tasks = None
+        async with self._nursery.open():
+            await anyio.sleep_forever()
 
     async def diagnose(self) -> Sequence[Finding]:
         findings = []
@@ -276,11 +270,6 @@ class Mcp(Feature):
             with suppress(UsageError):
                 paths += program_of(name, filled(self._settings(name), self._services.lookup)).rights.write
         return paths
-
-    async def _spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        await self._serving.until(lambda: self._tasks)
-        assert self._tasks
-        self._tasks.start_soon(work)
 
     def _settings_changed(self, workspace: str | None) -> None:
         for server in list(self._servers.values()) if workspace is None else ():

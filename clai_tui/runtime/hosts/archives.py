@@ -3,7 +3,6 @@
 import os
 from contextlib import ExitStack, suppress
 from itertools import count
-from pathlib import Path
 
 from anyio.to_thread import run_sync
 from msgspec.structs import replace
@@ -12,13 +11,13 @@ from clai_tui.protocol import transfers
 from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.moving import ExportWorkspace, ImportWorkspace, Moved
 from clai_tui.runtime.hosts.host import Host
-from clai_tui.runtime.moving.files import check_room
+from clai_tui.runtime.moving.files import absolute_path, check_room
 from clai_tui.runtime.moving.packing import created
 from clai_tui.store.table import new_id
 
 
 async def export_from(host: Host, command: ExportWorkspace) -> Moved:
-    transfer, target = new_id(16), _absolute(command.path)
+    transfer, target = new_id(16), absolute_path(command.path)
     try:
         with created(target) as file:
             moved, size = await host.call(
@@ -43,7 +42,7 @@ async def import_to(host: Host, command: ImportWorkspace) -> Moved:
     transfer, name = new_id(16), (command.name or "").removeprefix(f"{host.name}/")
     try:
         with ExitStack() as stack:
-            descriptor = os.open(_absolute(command.path), os.O_RDONLY | os.O_NONBLOCK)
+            descriptor = os.open(absolute_path(command.path), os.O_RDONLY | os.O_NONBLOCK)
             file = stack.enter_context(open(descriptor, "rb"))
             os.set_blocking(descriptor, True)
             for offset in count(0, transfers.PART_BYTES):
@@ -57,9 +56,3 @@ async def import_to(host: Host, command: ImportWorkspace) -> Moved:
     finally:
         with suppress(ClaiError):
             await host.call(transfers.CloseTransfer(transfer))
-
-
-def _absolute(path: str) -> Path:
-    if not os.path.isabs(path) or "\0" in path:
-        raise UsageError(f'"{path}" is not an absolute path.')
-    return Path(path)

@@ -126,3 +126,9 @@ def copy_files(source: Path, target: Path, tally: Tally) -> None:
     builder = Builder(target, tally)
     for entry in walk(source, tally):
         builder.add(entry)
+
+
+def absolute_path(path: str) -> Path:
+    if not os.path.isabs(path) or "\0" in path:
+        raise UsageError(f'"{path}" is not an absolute path.')
+    return Path(path)

@@ -17,10 +17,10 @@ from clai_tui.config.models.workspace import WorkspaceSettings
 from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.config.workspace_state import WorkspaceState
 from clai_tui.protocol.commands import Change
-from clai_tui.protocol.errors import ClaiError, Conflict, UsageError
+from clai_tui.protocol.errors import ClaiError, Conflict
 from clai_tui.protocol.moving import ExportWorkspace, ForkWorkspace, ImportWorkspace, Moved, RenameWorkspace
 from clai_tui.protocol.plain_text import count, storable
-from clai_tui.runtime.moving.files import Tally, copy_files
+from clai_tui.runtime.moving.files import Tally, absolute_path, copy_files
 from clai_tui.runtime.moving.packing import FORMAT, Manifest, pack
 from clai_tui.runtime.moving.staging import Staging
 from clai_tui.runtime.moving.unpacking import Archive, damage_refused
@@ -68,7 +68,7 @@ def rename(services: Services, command: RenameWorkspace) -> Moved:
 
 
 async def export(services: Services, command: ExportWorkspace) -> Moved:
-    source, target = _source(services, command.workspace), _absolute(command.path)
+    source, target = _source(services, command.workspace), absolute_path(command.path)
     agents = arrivals.travelling_agents(services.config, source.written.settings)
     manifest = Manifest(FORMAT, source.name, source.written.text, agents)
     going = services.journal.store.runs.unfinished(source.name)
@@ -84,7 +84,7 @@ async def export(services: Services, command: ExportWorkspace) -> Moved:
 async def import_(services: Services, command: ImportWorkspace, mark: str | None = None) -> Moved:
     """A file called `mark` arrives with it, which tells a move that was cut short that it has."""
     config, tally = services.config, Tally()
-    with closing(await _off_loop(partial(Archive, _absolute(command.path)))) as archive:
+    with closing(await _off_loop(partial(Archive, absolute_path(command.path)))) as archive:
         manifest = archive.manifest
         name = command.name or manifest.name
         document = parse(Path("workspace.toml"), manifest.settings, WorkspaceSettings)
@@ -145,12 +145,6 @@ def _source(services: Services, name: str) -> WorkspaceState:
     if state.misplaced or state.file.errors:
         raise state.errors[0]
     return state
-
-
-def _absolute(path: str) -> Path:
-    if not os.path.isabs(path) or "\0" in path:
-        raise UsageError(f'"{path}" is not an absolute path.')
-    return Path(path)
 
 
 async def _off_loop[T](work: Callable[[], T]) -> T:
