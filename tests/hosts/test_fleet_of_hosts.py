@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sqlite3
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -8,7 +9,7 @@ import pytest
 
 from clai_tui.client.artifacts import launch_browser, tunnel, upload
 from clai_tui.client.fleet_view import FleetView
-from clai_tui.protocol import api, artifacts, chats, commands, hosts, moving
+from clai_tui.protocol import api, artifacts, chats, commands, events, hosts, moving
 from clai_tui.protocol.commands import Change, SettingsFile
 from clai_tui.protocol.errors import NotFound, Unavailable, UsageError
 from tests.support.home import until
@@ -103,6 +104,21 @@ def test_a_cut_link_loses_no_event_and_leaves_the_last_known_state(home, box):
     until(lambda: "is stopped" in (box.info.problem or ""))
     assert not box.pid
     assert home.call(hosts.ConnectHost("box")).state == "connected"
+
+
+def test_a_watch_tells_of_a_gap_at_an_event_of_a_newer_clai_and_goes_on(home, box):
+    box.workspace("site")
+    box.join()
+    box.run("first", "site")
+    with closing(sqlite3.connect(box.paths.database)) as db, db:
+        db.execute("UPDATE events SET body = ? WHERE seq = 2", (b'{"type": "novel", "seq": 2}',))
+    with closing(home.client.subscribe(commands.Watch(hosts={"box": 0}))) as stream:
+        feed = iter(stream)
+        assert next(event.host for event in feed if isinstance(event, events.Cursor) and event.gap) == "box"
+        run = home.begin("second", "box/site")
+        assert next(event.run.id for event in feed if isinstance(event, events.RunChanged)) == run.id
+        stream.close()
+        list(feed)
 
 
 def test_a_token_keeps_its_scope_on_a_host(home, box):

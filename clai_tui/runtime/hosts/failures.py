@@ -1,7 +1,7 @@
 """Why a host cannot be reached, in words that say what to do."""
 
 from clai_tui.config.models.hosts import HostSettings
-from clai_tui.protocol.errors import Unavailable
+from clai_tui.protocol.errors import ClaiError, Unavailable
 from clai_tui.protocol.plain_text import one_line
 
 _NOT_FOUND = 127
@@ -14,6 +14,10 @@ class LinkLost(Unavailable):
 
 class NeedsPerson(LinkLost):
     """Trying again soon would only fill the host's log, or get this machine banned."""
+
+
+class Unreadable(ClaiError):
+    """An answer that does not decode, as from a newer clai."""
 
 
 def explain(name: str, host: HostSettings, code: int | None, stderr: str) -> LinkLost:

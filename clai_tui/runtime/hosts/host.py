@@ -23,7 +23,7 @@ from clai_tui.protocol.fleet import Card
 from clai_tui.protocol.hosts import HostInfo
 from clai_tui.protocol.version import VERSION
 from clai_tui.runtime.clock import Clock
-from clai_tui.runtime.hosts.failures import LinkLost, NeedsPerson
+from clai_tui.runtime.hosts.failures import LinkLost, NeedsPerson, Unreadable
 from clai_tui.runtime.hosts.known import Known
 from clai_tui.runtime.hosts.link import Link, open_link
 from clai_tui.runtime.hosts.names import qualified, unqualified
@@ -229,7 +229,7 @@ class Host:
             return read() if len(body) < _READ_IN_PLACE else await run_sync(read, abandon_on_cancel=True)
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             what = f"{self.name} sent what this clai cannot read ({str(error)[:200]})."
-            raise ClaiError(what + self._versions()) from None
+            raise Unreadable(what + self._versions()) from None
 
     def _versions(self) -> str:
         if self._version == VERSION:

@@ -12,15 +12,17 @@ from clai_tui.protocol.commands import Subscription, Watch
 from clai_tui.protocol.errors import ClaiError, Unavailable
 from clai_tui.protocol.events import Cursor, DurableEvent, Event
 from clai_tui.runtime.bus import as_line
+from clai_tui.runtime.hosts.failures import Unreadable
 from clai_tui.runtime.hosts.feature import Hosts
 from clai_tui.runtime.hosts.host import Host
 
 _PAUSE_SECONDS = 0.2
+_Numbered = Watch | FollowEvents
 
 
 async def follow_host(host: Host, subscription: Subscription, token: Token | None) -> AsyncGenerator[bytes]:
     """Yields nothing once the host has accepted it; what is wrong before that is raised."""
-    accepted = placed = False
+    accepted = placed = skipping = False
     while True:
         try:
             async with aclosing(host.follow(subscription, token)) as batches:
@@ -28,20 +30,21 @@ async def follow_host(host: Host, subscription: Subscription, token: Token | Non
                     accepted = True
                     shown: list[Event] = []
                     for event in events:
-                        if isinstance(event, Cursor | DurableEvent) and isinstance(
-                            subscription, Watch | FollowEvents
-                        ):
+                        if isinstance(event, Cursor | DurableEvent) and isinstance(subscription, _Numbered):
                             subscription = replace(subscription, after=event.seq)
                         if not isinstance(event, Cursor):
                             shown.append(event)
-                        elif event.gap or not placed:
-                            placed = True
-                            shown.append(replace(event, host=host.name))
+                        elif event.gap or skipping or not placed:
+                            shown.append(replace(event, host=host.name, gap=event.gap or skipping))
+                            placed, skipping = True, False
                     yield b"".join(map(as_line, shown))
         except ClaiError as error:
             if not accepted:
                 raise
-            if not isinstance(error, Unavailable):
+            if not skipping and isinstance(error, Unreadable) and isinstance(subscription, _Numbered):
+                # Resuming would meet the same event again.
+                subscription, skipping = replace(subscription, after=None), True
+            elif not isinstance(error, Unavailable):
                 return  # the client asks again, and is told
         await anyio.sleep(_PAUSE_SECONDS)
         try:
