@@ -79,11 +79,7 @@ class Memory(Feature):
             parts.start_soon(self.run_notes.serve)
 
     async def diagnose(self) -> Sequence[Finding]:
-        if problem := self.index.status().problem:
-            return [
-                Finding("memory", "warning", f"Recall is by keywords alone: {problem}", "clai memory sync")
-            ]
-        return ()
+        return self.index.findings()
 
     def settings(self, workspace: str) -> MemorySettings:
         own = self._config.workspace(workspace).settings.memory
