@@ -126,14 +126,14 @@ async def test_files_complete_and_images_are_attached_by_path(home, model, monke
     assert asked(model.prompts[0]).startswith('Study @"src/billing')
 
 
-def test_a_mention_attaches_nothing_from_outside_the_workspace(tmp_path):
-    (folder := tmp_path / "work").mkdir()
-    (tmp_path / "private.png").write_bytes(PNG)
-    (folder / "link.png").symlink_to(tmp_path / "private.png")
+def test_a_mention_attaches_nothing_from_outside_the_workspace(home):
+    folder = home.workspace()
+    (folder.parent / "private.png").write_bytes(PNG)
+    (folder / "link.png").symlink_to(folder.parent / "private.png")
     os.mkfifo(folder / "pipe.png")
     (folder / "own.png").write_bytes(PNG + b"1")
     text = "@link.png @../private.png @pipe.png @gone.png me@own.png and @own.png, please"
-    assert [image.data for image in read_all([], text, str(folder))] == [PNG + b"1"]
+    assert [image.data for image in read_all(home.start().client, "work", [], text)] == [PNG + b"1"]
 
 
 async def test_slash_commands_choose_a_model_summarise_and_clear_without_losing_anything(home, model):

@@ -3,6 +3,7 @@
 import pytest
 
 from clai_tui.protocol.commands import GetStatus, ListSchedules
+from clai_tui.ui.chat.attachments import read_all
 from clai_tui.ui.wording import is_paused
 from tests.hosts.conftest import box  # noqa: F401
 from tests.ui.driver import open_ui
@@ -49,3 +50,10 @@ async def test_a_hosts_workspace_is_renamed_forked_deleted_and_restored(home, bo
         await ui.sees("Restored box/shop")
         await ui.press("f", "enter")
         await ui.sees("as box/shop-copy")
+
+
+def test_a_mention_attaches_an_image_of_a_hosts_workspace(home, box):  # noqa: F811
+    picture = b"\x89PNG\r\n\x1a\n" + bytes(20)
+    (box.workspace("site") / "chart.png").write_bytes(picture)
+    box.join()
+    assert [image.data for image in read_all(home.client, "box/site", [], "See @chart.png")] == [picture]

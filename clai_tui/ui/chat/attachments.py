@@ -1,13 +1,14 @@
-"""Images, by their paths on the machine that the UI runs on."""
+"""Images for a message: by their paths on this machine, or named with @ in the workspace."""
 
 import os
 import re
 from contextlib import suppress
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 
+from clai_tui.client.artifacts import download
+from clai_tui.client.connection import Client
 from clai_tui.config.disk import open_regular, read_limited
-from clai_tui.protocol.errors import UsageError
+from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.messages import LARGEST_IMAGE, Image
 
 MOST_IMAGES = 20
@@ -29,21 +30,35 @@ def read_image(path: str) -> Image:
             data = read_limited(file, LARGEST_IMAGE)
     except OSError as error:
         raise UsageError(f"Cannot attach {path}: {error.strerror}.") from error
+    return _image(path, data)
+
+
+def _image(path: str, data: bytes) -> Image:
     if not (media_type := Image.media_type_of(data)):
         raise UsageError(f"{path} is not a PNG, JPEG, GIF or WebP image.")
     return Image(media_type, data)
 
 
-def read_all(attached: list[str], text: str, folder: str) -> tuple[Image, ...]:
-    """With the workspace's images that the text names with @. A link that leads outside is not followed."""
-    root = Path(os.path.realpath(folder))
-    names = (quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(text))
-    named = (Path(os.path.realpath(root / name)) for name in names if name.lower().endswith(_SUFFIXES))
-    inside = (str(path) for path in named if path.is_relative_to(root) and os.path.isfile(path))
-    paths = dict.fromkeys([*map(os.path.realpath, attached), *inside])
-    if len(paths) > MOST_IMAGES:
+def _named_image(client: Client, workspace: str, name: str) -> Image | None:
+    """The runtime reads it: the workspace may be on a host, and a link that leads outside is refused."""
+    chunks = download(client, workspace, name)
+    try:
+        first = next(chunks)
+    except NotFound, UsageError:
+        return None
+    if first.size > LARGEST_IMAGE:
+        raise UsageError(f"Cannot attach {name}: it is over {LARGEST_IMAGE >> 20} MB.")
+    return _image(name, first.data + b"".join(chunk.data for chunk in chunks))
+
+
+def read_all(client: Client, workspace: str, attached: list[str], text: str) -> tuple[Image, ...]:
+    """With the workspace's images that the text names with @."""
+    names = dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(text))
+    named = (_named_image(client, workspace, name) for name in names if name.lower().endswith(_SUFFIXES))
+    images = list(islice(chain(map(read_image, attached), filter(None, named)), MOST_IMAGES + 1))
+    if len(images) > MOST_IMAGES:
         raise UsageError(f"A message takes {MOST_IMAGES} images at most.")
-    return tuple(map(read_image, paths))
+    return tuple({image.data: image for image in images}.values())
 
 
 def paths_like(typed: str, folder: str) -> list[str]:

@@ -58,7 +58,7 @@ async def _arguments(link: Link, workspace: str, command: str, start: str) -> li
         case "pipeline":
             offered = [
                 Suggestion(f"{p.name} ", p.name, " → ".join(step.name for step in p.steps))
-                for p in await link.call(ListPipelines())
+                for p in await link.call(ListPipelines(), workspace)
             ]
         case "prompt":
             servers = await link.call(ListMcpServers(connect=False))

@@ -30,8 +30,7 @@ async def send(link: Link, workspace: str, text: str, target: Target, unsent: Un
     elif is_command(text):
         await link.call(RunCommand(text[1:].strip(), workspace, new_chat, reply_to))
     else:
-        card = link.fleet.cards.get(workspace)
-        images = await in_thread(partial(read_all, unsent.images, text, card.folder)) if card else ()
+        images = await in_thread(partial(read_all, link.client, workspace, unsent.images, text))
         await link.call(StartRun(text, workspace, unsent.model, new_chat, reply_to, images))
         unsent.images.clear()
 
