@@ -50,7 +50,7 @@ def tunnel(served: ServedFile) -> str | None:
         return shlex.join(["ssh", "-N", "-L", forward, served.ssh])
     match os.environ.get("SSH_CONNECTION", "").split():
         case [_, _, host, port]:
-            with suppress(KeyError, OSError):
+            with suppress(OSError):
                 host = f"{getpass.getuser()}@{host}"
             return shlex.join(["ssh", "-N", "-L", forward, *(["-p", port] if port != "22" else []), host])
     return None

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import batched, zip_longest
 from typing import ClassVar
 
 from rich.text import Text
@@ -51,7 +51,8 @@ class _Page(ScrollView, can_focus=True):
         self.virtual_size = Size(0, len(self._lines))
 
     def render_line(self, y: int) -> Strip:
-        line = Text.assemble(*next(iter(self._lines[self.scroll_offset.y + y :]), []))
+        row = self.scroll_offset.y + y
+        line = Text.assemble(*(self._lines[row] if row < len(self._lines) else ()))
         strip = Strip(line.render(self.app.console)).adjust_cell_length(self.size.width)
         return strip.apply_style(self.rich_style)
 
@@ -59,7 +60,7 @@ class _Page(ScrollView, can_focus=True):
 def _states(width: int) -> list[Line]:
     cells = [(f"{symbol} {name}".ljust(_STATE_WIDTH), role) for name, (symbol, role) in MARKS.items()]
     across = max(width // _STATE_WIDTH, 1)
-    return [[("States", "bold")], *(cells[n : n + across] for n in range(0, len(cells), across)), []]
+    return [[("States", "bold")], *map(list, batched(cells, across, strict=False)), []]
 
 
 def _in_columns(scopes: list[str], width: int) -> Iterator[Line]:

@@ -4,7 +4,7 @@ import asyncio
 import getpass
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -87,7 +87,7 @@ class Link:
     def person(self) -> str:
         try:
             return f"{getpass.getuser()} (ui)"
-        except KeyError, OSError:
+        except OSError:
             return "operator (ui)"
 
     async def call[R](self, command: Command[R], beside: str | None = None) -> R:
@@ -122,6 +122,17 @@ class Link:
                 pass  # it is done, and the window that would show it was closed meanwhile
 
         (owner or self.app).run_worker(guarded)  # type: ignore[arg-type]
+
+    def attempt_then(self, work: Callable[[], Awaitable[object]], after: Callable[[], None]) -> None:
+        """`after` runs however the work ends."""
+
+        async def both() -> None:
+            try:
+                await work()
+            finally:
+                after()
+
+        self.attempt(both)
 
     def send(self, command: Command[Any], done: str = "") -> None:
         async def work() -> None:

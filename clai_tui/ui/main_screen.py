@@ -254,9 +254,9 @@ class MainScreen(SettlingScreen[None]):
         self._link.attempt(partial(add_teammate, self._link, self.grid.selected or ""))
 
     def action_add_schedule(self) -> None:
-        from clai_tui.ui.settings.schedule import add_schedule
+        from clai_tui.ui.settings.schedule import edit_schedule
 
-        self._link.attempt(partial(add_schedule, self._link, self.grid.selected or ""))
+        self._link.attempt(partial(edit_schedule, self._link, self.grid.selected or "", None))
 
     def action_pause_all(self) -> None:
         from clai_tui.ui.settings.schedule import pause_all

@@ -18,7 +18,7 @@ from clai_tui.ui.link import Link, Place
 from clai_tui.ui.look import MARKS, fit, line
 from clai_tui.ui.rows import Rows
 from clai_tui.ui.settings import SECTIONS, WORKSPACE_SECTIONS
-from clai_tui.ui.settings.form import TextField
+from clai_tui.ui.settings.entries import TextField
 from clai_tui.ui.window import Window
 
 _MOST_SHOWN = 60

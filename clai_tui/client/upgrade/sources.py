@@ -9,7 +9,7 @@ from importlib.metadata import Distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
@@ -36,7 +36,7 @@ def recorded_offer(installed: Distribution) -> Offer:
         return _from_git(url, record["vcs_info"].get("requested_revision"))
     if "vcs_info" in record or not url.startswith("file:"):
         raise UsageError(f"This clai came from {url}, where it cannot look for other versions. {_NAME_ONE}")
-    path = Path(unquote(urlsplit(url).path))
+    path = Path.from_uri(url)
     if record.get("dir_info", {}).get("editable"):
         raise UsageError(
             f"This clai runs from the checkout {path}. Use `clai stop`, `git pull` and `make run`."

@@ -153,7 +153,6 @@ class Drawer(Vertical):
         return self.has_focus_within or bool(card and card.active_runs)
 
     def on_descendant_focus(self) -> None:
-        self._link.attempt(self._link.read_ui, self)
         self._stale.set()
 
     @on(events.Click, "#tabs")

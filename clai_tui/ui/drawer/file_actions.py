@@ -1,10 +1,12 @@
 """What can be done with one file. Its bytes always travel through the runtime."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path, PurePosixPath
+from tempfile import mkdtemp
 from typing import ClassVar
 
 from rich.text import Text
@@ -51,8 +53,6 @@ def copy_path(link: Link, workspace: str, path: str) -> None:
 
 async def edit_file(link: Link, workspace: str, path: str) -> None:
     """The editor gets a copy, so it runs nowhere that an agent can leave it settings."""
-    from tempfile import mkdtemp
-
     chunk, name = await _whole_text(link, workspace, path), PurePosixPath(path)
     if chunk.path != path:
         raise UsageError(f"{path} is a link. Edit {chunk.path} itself.")
@@ -61,7 +61,7 @@ async def edit_file(link: Link, workspace: str, path: str) -> None:
     try:
         await link.edit(copy)
     except ClaiError:
-        _discard(folder)
+        shutil.rmtree(folder, ignore_errors=True)
         raise
     if copy.exists() and copy.read_bytes() != chunk.data:
         save = partial(upload, link.client, workspace, copy)
@@ -75,12 +75,6 @@ async def edit_file(link: Link, workspace: str, path: str) -> None:
                 link.tell(f"{conflict}, so your version is saved as {beside}.", failed=True)
         except ClaiError as error:
             raise ClaiError(f"Not saved: {error}. Your version is in {copy}.") from None
-    _discard(folder)
-
-
-def _discard(folder: Path) -> None:
-    import shutil
-
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -19,7 +19,7 @@ from clai_tui.ui.actions import bindings
 from clai_tui.ui.drawer.long_list import LongList
 from clai_tui.ui.link import Link
 from clai_tui.ui.look import passage
-from clai_tui.ui.settings.form import TextField
+from clai_tui.ui.settings.entries import TextField
 
 
 class Tab(Vertical):
@@ -72,14 +72,7 @@ class Tab(Vertical):
 
     def do(self, work: Callable[..., Awaitable[object]], *arguments: Any) -> None:
         """In the background; then the tab is read again."""
-
-        async def and_reload() -> None:
-            try:
-                await work(*arguments)
-            finally:
-                self.expire()
-
-        self.link.attempt(and_reload)
+        self.link.attempt_then(partial(work, *arguments), self.expire)
 
     def send(self, command: Command[Any]) -> None:
         self.do(partial(self.link.call, command))

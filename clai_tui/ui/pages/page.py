@@ -112,14 +112,7 @@ class PageScreen(Window[None]):
 
     def do(self, work: Callable[..., Awaitable[object]], *arguments: Any) -> None:
         """In the background; then the page is read again."""
-
-        async def and_reload() -> None:
-            try:
-                await work(*arguments)
-            finally:
-                self.reload()
-
-        self.link.attempt(and_reload)
+        self.link.attempt_then(partial(work, *arguments), self.reload)
 
     def reload(self) -> None:
         self.hold_paint()

@@ -43,13 +43,6 @@ def open_settings(link: Link, section: str | None = None, workspace: str | None 
     link.app.push_screen(SettingsScreen(link, section, workspace))
 
 
-def edit_schedule(link: Link, workspace: str, name: str | None) -> None:
-    """Without a name, add one. To wait for the form, await `schedule.edit_schedule`."""
-    from clai_tui.ui.settings import schedule
-
-    link.attempt(partial(schedule.edit_schedule, link, workspace, name))
-
-
 def log_in(link: Link, server: str) -> None:
     """To an MCP server. To wait for the outcome, await `mcp.log_in`."""
     from clai_tui.ui.settings import mcp

@@ -17,8 +17,7 @@ from clai_tui.protocol.plain_text import printable
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.confirm import Confirm
 from clai_tui.ui.look import passage
-from clai_tui.ui.settings.entries import ChoiceField, Clickable, LongField
-from clai_tui.ui.settings.entries import TextField as TextField
+from clai_tui.ui.settings.entries import ChoiceField, Clickable, LongField, TextField
 from clai_tui.ui.window import Window
 
 Values = dict[str, str]

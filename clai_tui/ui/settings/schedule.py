@@ -68,10 +68,6 @@ async def edit_schedule(link: Link, workspace: str, name: str | None) -> bool:
     return saved
 
 
-async def add_schedule(link: Link, workspace: str) -> None:
-    await edit_schedule(link, workspace, None)
-
-
 async def remove_schedule(link: Link, workspace: str, name: str) -> None:
     if await confirm(link, f"Remove the schedule {name}?", "Its past runs stay."):
         await write(link, SettingsFile("workspace", workspace), Change(("schedules", name)))
