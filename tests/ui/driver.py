@@ -72,11 +72,17 @@ def wear(app, **ui):
 
 @asynccontextmanager
 async def drive(app, size=(120, 40)):
-    async with app.run_test(size=size, notifications=True) as pilot:
-        driver = Driver(pilot)
-        await driver.until(lambda: app.link.fleet.status)
-        await pilot.pause()
-        yield driver
+    """Tasks start eagerly, as `App.run` has them do and `run_test` does not."""
+    loop = asyncio.get_running_loop()
+    loop.set_task_factory(asyncio.eager_task_factory)
+    try:
+        async with app.run_test(size=size, notifications=True) as pilot:
+            driver = Driver(pilot)
+            await driver.until(lambda: app.link.fleet.status)
+            await pilot.pause()
+            yield driver
+    finally:
+        loop.set_task_factory(None)
 
 
 def open_ui(home, size=(120, 40)):

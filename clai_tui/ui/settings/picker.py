@@ -36,6 +36,7 @@ class Picker(Window[str]):
     DEFAULT_CLASSES = "dialog"
     DEFAULT_CSS = """
     Picker .intro { margin-bottom: 1; max-height: 4; }
+    Picker #none { padding: 0 1; }
     Picker Rows { height: auto; max-height: 11; margin-top: 1; }
     Picker Rows > .option-list--option-highlighted { background: $panel; text-style: bold; }
     """
@@ -51,12 +52,13 @@ class Picker(Window[str]):
         self._own_first = own_first
         self._rows = Rows()
         self._rows.can_focus = False
+        self._none = Static(Text("Nothing matches. Try fewer letters.", "muted"), id="none")
 
     def contents(self) -> Iterable[Widget]:
         if self._intro:
             yield Static(passage(self._intro), classes="intro")
         yield TextField(placeholder="Pick one, or type your own" if self._own else "Type to narrow the list")
-        yield self._rows
+        yield from (self._rows, self._none)
 
     def on_mount(self) -> None:
         self._narrow("")
@@ -83,6 +85,7 @@ class Picker(Window[str]):
                 rows = {typed: rows[typed], **rows}
         self._rows.show(rows)
         self._rows.highlighted = 0 if rows else None
+        self._none.display = bool(typed) and not rows
 
     def action_move(self, step: int) -> None:
         (self._rows.action_cursor_down if step > 0 else self._rows.action_cursor_up)()
