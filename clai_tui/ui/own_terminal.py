@@ -1,7 +1,6 @@
 """The key that opens the user's own CLI or shell in a workspace."""
 
 import os
-import signal
 import subprocess
 from functools import partial
 
@@ -14,6 +13,7 @@ from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.hosts import host_of
 from clai_tui.ui.link import Link, in_thread
 from clai_tui.ui.settings.picker import Choice, Picker
+from clai_tui.ui.terminal import run_in_front
 
 _INTRO = "It runs with your own rights, outside the sandbox."
 
@@ -44,7 +44,7 @@ async def _open(link: Link, workspace: str) -> None:
         return
     try:
         with link.app.suspend():
-            _run_in_front(command)
+            run_in_front(command)
     except SuspendNotSupported:
         raise UsageError(f"There is no terminal here. Run `clai terminal -w {workspace}`.") from None
 
@@ -60,13 +60,3 @@ def _split(command: list[str], variables: dict[str, str]) -> None:
         raise ClaiError(f"Cannot run tmux: {error}") from error
     if done.returncode:
         raise ClaiError(f"tmux cannot split this window: {done.stderr}")
-
-
-def _run_in_front(command: list[str]) -> None:
-    """Ctrl-C is the program's. Unlike an ignored signal, a handled one is not inherited."""
-    before = {each: signal.signal(each, lambda *_: None) for each in (signal.SIGINT, signal.SIGQUIT)}
-    try:
-        subprocess.run(command)
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)

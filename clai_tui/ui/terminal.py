@@ -1,7 +1,7 @@
 """What the UI asks of the terminal around it: the clipboard, the mouse, and room for an editor."""
 
 import os
-import shlex
+import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -55,11 +55,13 @@ def edit_text(app: App[Any], text: str) -> str:
 
 def edit_path(app: App[Any], file: Path) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    # Through the shell, as git does: the variable may hold options. It must outlast a Ctrl-C too.
+    command = ["/bin/sh", "-c", f'trap : INT QUIT; {editor} "$1"', "sh", str(file.absolute())]
     try:
         with app.suspend():
-            code = _run(editor, file)
+            code = run_in_front(command)
     except SuspendNotSupported:  # there is no terminal to give up
-        code = _run(editor, file)
+        code = run_in_front(command)
     if code in (126, 127):
         raise UsageError(f'Cannot run the editor "{editor}". Set $EDITOR.')
     if code:
@@ -67,6 +69,11 @@ def edit_path(app: App[Any], file: Path) -> str:
     return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
 
 
-def _run(editor: str, file: Path) -> int:
-    """Through the shell, as git does: the variable may hold options."""
-    return subprocess.run(f"{editor} {shlex.quote(str(file.absolute()))}", shell=True).returncode
+def run_in_front(command: list[str]) -> int:
+    """Ctrl-C is the program's. Unlike an ignored signal, a handled one is not inherited."""
+    before = {each: signal.signal(each, lambda *_: None) for each in (signal.SIGINT, signal.SIGQUIT)}
+    try:
+        return subprocess.run(command).returncode
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)

@@ -121,3 +121,14 @@ def test_the_fleet_is_drawn_without_the_chat_the_forms_or_the_server_side():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     heavy = ("clai_tui.ui.chat", "clai_tui.ui.settings", "rich.markdown", "clai_tui.runtime", "croniter")
     assert [module for module in loaded.split() if module.startswith(heavy)] == []
+
+
+def test_ctrl_c_in_the_editor_ends_the_edit_and_not_the_ui(home):
+    home.workspace()
+    home.env["EDITOR"] = "sh -c 'echo Editing; exec cat'"
+    with Terminal(home.start()) as terminal:
+        terminal.sees("Nothing has run here")
+        terminal.press("Enter", "half written", "C-g")
+        terminal.sees("Editing")
+        terminal.press("C-c")
+        terminal.sees("the edit is abandoned", "half written")
