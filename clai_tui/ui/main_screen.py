@@ -73,8 +73,8 @@ class MainScreen(SettlingScreen[None]):
 
     # Panes
 
-    async def _add_drawer(self) -> Drawer:
-        """On first use: most screens start without it."""
+    async def _add_drawer(self) -> None:
+        """On first use: most screens start without it. Textual evaluates this signature's annotations."""
         if self.drawer is None:
             from clai_tui.ui.drawer.drawer import Drawer
 
@@ -82,7 +82,6 @@ class MainScreen(SettlingScreen[None]):
             self.drawer.display = False
             await self.query_one(Horizontal).mount(self.drawer)
             self._arrange()
-        return self.drawer
 
     def _arrange(self) -> None:
         width, workspace = self.size.width, self.grid.selected
@@ -205,7 +204,7 @@ class MainScreen(SettlingScreen[None]):
         if self._pane == "drawer":
             self.action_back()
         else:
-            self._go("drawer", (await self._add_drawer()).rows)
+            await self._show_pane("drawer", None)
 
     async def action_inbox(self) -> None:
         await self.go("inbox")
