@@ -34,7 +34,7 @@ class Window[R](SettlingScreen[R | None], ModalScreen[R | None]):
         self._heading = title
 
     def on_mount(self) -> None:
-        self.app.clear_notifications()  # they would cover it
+        self.app.call_later(self.app.clear_notifications)  # they would cover it, and some are on their way
 
     def contents(self) -> Iterable[Widget]:
         raise NotImplementedError
