@@ -116,10 +116,11 @@ def test_a_paste_keeps_its_lines_and_is_not_sent(home, model):
     ] == [True]
 
 
-def test_the_fleet_is_drawn_without_the_chat_the_forms_or_the_server_side():
+def test_the_fleet_is_drawn_without_the_drawer_the_forms_or_the_server_side():
     code = "import sys, clai_tui.ui.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    heavy = ("clai_tui.ui.chat", "clai_tui.ui.settings", "rich.markdown", "clai_tui.runtime", "croniter")
+    heavy = ("clai_tui.ui.drawer.drawer", "clai_tui.ui.settings.form", "rich.markdown")
+    heavy += ("clai_tui.runtime", "croniter")
     assert [module for module in loaded.split() if module.startswith(heavy)] == []
 
 

@@ -33,7 +33,16 @@ class Driver:
             named = _character_to_key(key) if len(key) == 1 else key
             self.app.post_message(events.Key(named, key if len(key) == 1 else None))
         await self.pilot.pause()
-        await self.app.key_order.settled()
+        await self.settled()
+
+    async def settled(self):
+        """Every key is handled."""
+        handled = asyncio.create_task(self.app.key_order.settled())
+        try:
+            await asyncio.wait([handled], timeout=1)
+            await self.until(handled.done, "the keys to be handled")
+        finally:
+            handled.cancel()
 
     async def click(self, text):
         """On the last place where it shows."""
@@ -44,6 +53,8 @@ class Driver:
     async def until(self, check, what="the condition"):
         deadline = time.monotonic() + PATIENCE
         while not check():
+            if self.app._exception:
+                raise self.app._exception
             assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text}"
             await asyncio.sleep(0.02)
 

@@ -65,12 +65,7 @@ class Monkey:
             self.trail.append((type(self._app.screen).__name__, await act()))
             if self._chance.random() < 0.6:  # or else the next comes before this one is handled
                 await asyncio.sleep(self._chance.choice((0.01, 0.05)))
-                await self._settle()
-
-    async def _settle(self):
-        settled = asyncio.create_task(self._app.key_order.settled())
-        await self._ui.until(lambda: settled.done() or self._app._exception, "the keys to be handled")
-        settled.cancel()
+                await self._ui.settled()
 
     def _press(self, key):
         self._app.post_message(events.Key(key, key if len(key) == 1 else None))
@@ -105,7 +100,7 @@ class Monkey:
 
     async def _go(self):
         link = self._app.link
-        await self._settle()
+        await self._ui.settled()
         link.go("fleet")
         if self._chance.random() < 0.4:
             link.go(

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.anyio
 def parsed(monkeypatch):
     """Each piece of Markdown that is parsed."""
     sources, parse = [], markdown._Markdown
-    monkeypatch.setattr(markdown, "_Markdown", lambda source: sources.append(source) or parse(source))
+    monkeypatch.setattr(markdown, "_Markdown", lambda text, *rest: sources.append(text) or parse(text, *rest))
     return sources
 
 
