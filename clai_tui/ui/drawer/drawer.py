@@ -81,10 +81,10 @@ class Drawer(Vertical):
 
     def show(self, workspace: str | None) -> None:
         self.display = workspace is not None
-        if workspace and workspace != self._workspace:
+        before, self._workspace = self._workspace, workspace
+        if workspace and workspace != before:
             self.border_title = line(workspace)
             self._enter(workspace)
-        self._workspace = workspace
 
     def open_tab(self, name: str) -> None:
         self._link.hold_paint()
