@@ -22,6 +22,7 @@ _CHUNK = 1024
 _SUSPECT = re.compile(
     rb"""<<<|<<|<>|[`\\]|\[(?=\s)|=[=~]|\$[$"]|\$(?=[\s`])|(?<![^\s;&|(])(?:time\b|!(?=\s)|\{\w+\}(?=[<>]))"""
 )
+_AFTER_BRACE = re.compile(rb"(\{[\d.]*+)([\x80-\xff]+)")
 _TEXT_NODES = frozenset({"raw_string", "ansi_c_string", "comment"})
 _BACKTICKS = re.compile(rb"`((?:[^`\\]|\\.)*+)`", re.S)
 _KEYWORD_PREFIX = re.compile(
@@ -54,12 +55,16 @@ def _parse(source: bytes, budget: Budget) -> Node:
     budget.check()
     # An error in a pipeline costs memory by the square of its length, in one step that nothing can stop.
     source = b"|".join(source.split(b"|", MAX_PIPES + 1)[: MAX_PIPES + 1])
+    # The scanner looks up the character after a brace in a table of 256, and a larger one can crash it.
+    safe = _AFTER_BRACE.sub(lambda found: found[1] + b"\x7f" * len(found[2]), source)
     parser = Parser(_language())
     if len(source) > _CHUNK:
         # Only a parse that is fed in chunks can be cut short, and only a plain one gives nodes their text.
-        parser.parse(lambda offset, _: b"" if budget.spent else source[offset : offset + _CHUNK])
+        parser.parse(lambda offset, _: b"" if budget.spent else safe[offset : offset + _CHUNK])
         budget.check()
-    return parser.parse(source).root_node
+    root = parser.parse(text := bytearray(safe)).root_node
+    text[:] = source  # nodes read their text from here
+    return root
 
 
 class Parsed:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from clai_tui.config.models.agent import AgentSettings
@@ -380,6 +383,17 @@ def test_input_past_the_limits_is_not_run_unasked():
 
 def test_text_that_would_stall_the_parser_is_given_up_on():
     assert "too complex" in judge(")" * MAX_CHARACTERS, AgentSettings()).rule
+
+
+def test_any_character_may_follow_a_brace():
+    sweep = """
+from clai_tui.config.models.agent import AgentSettings
+from clai_tui.sandbox.judge import judge
+for letter in map(chr, range(0xE000, 0x110000, 0x400)):
+    assert judge("echo {%s,a} {1..%s}" % (letter, letter), AgentSettings()).action == "allow"
+"""
+    subprocess.run([sys.executable, "-c", sweep], env={"LC_ALL": "C"}, check=True)  # or it may crash pytest
+    assert judge("rm '{😀}'", AgentSettings()).always == ("= rm '{😀}'",)
 
 
 def test_pipes_are_limited_outside_here_documents_only():
