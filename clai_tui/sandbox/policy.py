@@ -268,7 +268,9 @@ def _rules(
         guards = guards | dict.fromkeys(KERNEL_FOLDERS, Guard(Level.NONE, "the host's kernel files"))
     for path in sorted({*grants, *readable, *guards, *private}):
         above, guard = rule_at(rules, path), guards.get(path)
-        inherited = Level.NONE if path == "/tmp" and path in private else above.on_host
+        # Only a grant opens the real home, even one that lies in a system folder.
+        is_apart = path in private and (path == "/tmp" or (not nearest(grants, path) and os.path.isdir(path)))
+        inherited = Level.NONE if is_apart else above.on_host
         capped = min(inherited, guard.most) if guard else inherited
         level = max(capped, grants.get(path, Level.READ if path in readable else Level.NONE))
         if path in private and not level:

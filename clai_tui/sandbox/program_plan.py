@@ -94,7 +94,7 @@ class ProgramPlan:
     def _installation(self) -> Iterator[str]:
         """The executable, and what a virtual environment or a toolchain keeps beside it."""
         for file in {self.executable, os.path.realpath(self.executable)}:
-            if not is_system(file):
+            if not is_system(file, self._policy.home):
                 folder = os.path.dirname(file)
                 beside = needed_by(folder, self._policy.home) if folder.endswith("/bin") else ()
                 yield from filter(os.path.exists, (file, *beside))

@@ -33,15 +33,19 @@ def search_path() -> list[str]:
     return list(dict.fromkeys(os.path.normpath(folder) for folder in folders if os.path.isabs(folder)))
 
 
-def is_system(path: str) -> bool:
-    return any(is_within(path, folder) for folder in SYSTEM_FOLDERS)
+def is_system(path: str, home: str) -> bool:
+    """Not what is in a home that lies inside a system folder, as a service account's may."""
+    return any(
+        is_within(path, folder) and (is_within(folder, home) or not is_within(path, home))
+        for folder in SYSTEM_FOLDERS
+    )
 
 
 def toolchain_paths(programs: list[str], home: str) -> set[str]:
     """Unresolved. Never a whole prefix by guess: the folder above `bin` may be somebody's project."""
     found: set[str] = set()
     for folder in programs:
-        if is_system(os.path.realpath(folder)):
+        if is_system(os.path.realpath(folder), home):
             found.add(folder)
             continue
         if is_within(home, folder) or folder == "/tmp":
@@ -49,7 +53,7 @@ def toolchain_paths(programs: list[str], home: str) -> set[str]:
         found.update(needed_by(folder, home))
         with suppress(OSError), os.scandir(folder) as entries:
             for target in {os.path.realpath(entry) for entry in entries if entry.is_symlink()}:
-                if os.path.isfile(target) and os.access(target, os.X_OK) and not is_system(target):
+                if os.path.isfile(target) and os.access(target, os.X_OK) and not is_system(target, home):
                     beside = os.path.dirname(target)
                     found.update(needed_by(beside, home) if beside.endswith("/bin") else [target])
     return {path for path in found if os.path.exists(path) and not is_within(home, os.path.realpath(path))}

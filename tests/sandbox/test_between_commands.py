@@ -8,7 +8,7 @@ import anyio
 import psutil
 import pytest
 
-from clai_tui.sandbox import folder_tree, protected
+from clai_tui.sandbox import folder_tree, protected, toolchains
 from clai_tui.sandbox.policy import Policy
 from tests.support.home import until
 
@@ -57,6 +57,16 @@ async def test_a_command_cannot_choose_what_the_next_sandboxs_python_loads(sh, h
     sh.sandbox.policy = Policy(home.paths)
     for folder in python.parents[:2]:  # where it looks for a ._pth file and for pyvenv.cfg
         assert await sh(f"[ -w ~ -a ! -w {folder} ] && echo closed") == "closed"
+
+
+async def test_a_home_inside_a_system_folder_is_private_but_for_its_toolchains(sh, tmp_path, monkeypatch):
+    (prefix := tmp_path / "opt" / "account" / "tools").mkdir(parents=True)
+    (prefix / "bin").mkdir(), (prefix / "lib").mkdir(), (prefix.parent / "diary").touch()
+    monkeypatch.setattr(toolchains, "SYSTEM_FOLDERS", (*toolchains.SYSTEM_FOLDERS, f"{tmp_path}/opt"))
+    monkeypatch.setenv("HOME", str(prefix.parent))
+    monkeypatch.setenv("PATH", f"{prefix}/bin:{os.defpath}")
+    sh.sandbox.policy = Policy(sh.sandbox.paths)
+    assert await sh("touch ~/new; cd; echo * tools/*") == "new tools tools/bin tools/lib"
 
 
 async def test_commands_at_the_same_time_do_not_meet(sh):
