@@ -12,6 +12,7 @@ from functools import cache
 import anyio
 
 from clai_tui.sandbox import protected
+from clai_tui.sandbox.syscalls import PIDFD_SEND_SIGNAL, syscall
 
 _READ_SIZE = 1 << 16
 _MOST_DESCRIPTORS = 200
@@ -170,7 +171,7 @@ class SpawnedCell(Cell):
             if name.isdigit() and name != "1":  # bubblewrap's own
                 with suppress(OSError), ExitStack() as stack:
                     stack.callback(os.close, process := os.open(name, os.O_RDONLY, dir_fd=self.proc))
-                    signal.pidfd_send_signal(process, signal.SIGTERM)
+                    syscall(PIDFD_SEND_SIGNAL, process, signal.SIGTERM, 0, 0)
 
     def kill(self) -> None:
         if self._contained and self._process.returncode is None:

@@ -18,21 +18,19 @@ from clai_tui.sandbox.cell import Cell, SpawnedCell, StartFailed, helper_command
 from clai_tui.sandbox.mounts import Mount, lay_out
 from clai_tui.sandbox.pathwalk import upwards
 from clai_tui.sandbox.placeholders import Placeholders
+from clai_tui.sandbox.syscalls import LANDLOCK_CREATE_RULESET, syscall
 
 _CAPABILITIES = ("CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_SETPCAP", "CAP_DAC_READ_SEARCH")
 _MOST_MOUNTS = 20_000
 _SITE = "/.sandbox"
-_CREATE_RULESET, _ASK_VERSION, _LANDLOCK_WITH_SOCKETS = 444, 1, 9
+_ASK_VERSION, _LANDLOCK_WITH_SOCKETS = 1, 9
 
 
 def kernel_scopes_sockets() -> bool:
     """Whether Landlock can keep a command from the Unix sockets that were made outside it."""
     if sys.platform != "linux":
         return False
-    import ctypes
-
-    words = map(ctypes.c_long, (_CREATE_RULESET, 0, 0, _ASK_VERSION))
-    return int(ctypes.CDLL(None).syscall(*words)) >= _LANDLOCK_WITH_SOCKETS
+    return syscall(LANDLOCK_CREATE_RULESET, 0, 0, _ASK_VERSION) >= _LANDLOCK_WITH_SOCKETS
 
 
 class Nursery:

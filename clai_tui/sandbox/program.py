@@ -127,15 +127,19 @@ class RunningProgram:
                 try:
                     yield
                 finally:
-                    with anyio.CancelScope(shield=True):
-                        hang_up = [self.close_input] if self._stdin >= 0 else []
-                        for urge in (*hang_up, cell.terminate, cell.kill):
-                            if not self._ended.is_set():
-                                urge()
-                                with anyio.move_on_after(_GRACE_SECONDS):
-                                    await self.ended()
-                    watching.cancel()
-                    tasks.cancel_scope.cancel()
+                    try:
+                        await self._stop(cell)
+                    finally:
+                        watching.cancel()
+                        tasks.cancel_scope.cancel()
+
+    async def _stop(self, cell: SpawnedCell) -> None:
+        hang_up = [self.close_input] if self._stdin >= 0 else []
+        for urge in (*hang_up, cell.terminate, cell.kill):
+            if not self._ended.is_set():
+                urge()
+                with anyio.move_on_after(_GRACE_SECONDS, shield=True):
+                    await self.ended()
 
     def _make_cell(
         self, ports: tuple[int, ...], pipes: tuple[int, int], stack: ExitStack
