@@ -19,6 +19,7 @@ from clai_tui.ui.fleet.header import Header
 from clai_tui.ui.footer import Footer
 from clai_tui.ui.link import Link, Pane, Place, in_thread
 from clai_tui.ui.painting import SettlingScreen
+from clai_tui.ui.timers import after
 
 if TYPE_CHECKING:
     from clai_tui.ui.drawer.drawer import Drawer
@@ -130,7 +131,7 @@ class MainScreen(SettlingScreen[None]):
     def _selection_changed(self) -> None:
         # Away from the grid, it changes only when the workspace is removed: stop typing into the next one.
         if self._pane == "fleet" and self.chat.display:
-            self.set_timer(_CARD_FIRST_SECONDS, self._arrange)
+            after(_CARD_FIRST_SECONDS, self, self._arrange)
         else:
             self._go("fleet", self.grid)
         self.refresh_bindings()

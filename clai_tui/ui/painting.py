@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 from textual.screen import Screen
 
 from clai_tui.ui.footer import Footer
+from clai_tui.ui.timers import after
 
 if TYPE_CHECKING:
     from clai_tui.ui.app import ClaiApp
@@ -29,13 +30,13 @@ class SettlingScreen[R](Screen[R]):
         """Much is about to change. Wait, briefly, for the layout and for the runtime's replies."""
         if self._held_since is None:
             self._held_since, self._stirred = time.monotonic(), False
-            self.set_timer(_CALM_SECONDS, self._paint_if_calm)
+            after(_CALM_SECONDS, self, self._paint_if_calm)
 
     def _paint_if_calm(self) -> None:
         busy = self._stirred or cast("ClaiApp", self.app).link.calls_under_way
         self._stirred = False
         if busy and time.monotonic() < (self._held_since or 0) + _LONGEST_HOLD_SECONDS:
-            self.set_timer(_CALM_SECONDS, self._paint_if_calm)
+            after(_CALM_SECONDS, self, self._paint_if_calm)
         else:
             self._held_since = None
             self.query(Footer).refresh()  # any widget's repaint brings all that is due

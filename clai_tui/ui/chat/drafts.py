@@ -3,6 +3,7 @@
 from clai_tui.ui.chat.composer import Composer
 from clai_tui.ui.chat.keeping import Keeper, Unsent
 from clai_tui.ui.link import Link
+from clai_tui.ui.timers import after
 
 _SAVE_SECONDS = 0.3
 
@@ -42,7 +43,7 @@ class Drafts:
     def save_soon(self) -> None:
         if not self._save_due:
             self._save_due = True
-            self._composer.set_timer(_SAVE_SECONDS, self.save)
+            after(_SAVE_SECONDS, self._composer, self.save)
 
     def save(self, workspace: str = "", remember: str = "") -> None:
         self._save_due, workspace = False, workspace or self._workspace
