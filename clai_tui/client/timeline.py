@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from clai_tui.client.fleet_view import fold_request
 from clai_tui.protocol.events import (
     ChatChanged,
     Delta,
@@ -16,6 +15,7 @@ from clai_tui.protocol.events import (
     TranscriptPage,
     TranscriptSnapshot,
 )
+from clai_tui.protocol.fleet_state import fold_request
 from clai_tui.protocol.inbox import Request
 from clai_tui.protocol.messages import Message
 from clai_tui.protocol.runs import Run

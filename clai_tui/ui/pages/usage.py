@@ -16,7 +16,7 @@ from clai_tui.protocol.plain_text import count
 from clai_tui.protocol.runs import Usage, UsageRow
 from clai_tui.ui.actions import bindings
 from clai_tui.ui.link import Link
-from clai_tui.ui.look import advice, line
+from clai_tui.ui.look import advice, hint, line
 from clai_tui.ui.pages.charts import DayChart, bar, gauge
 from clai_tui.ui.pages.page import PageScreen, put
 from clai_tui.ui.pages.switch import Switch
@@ -175,14 +175,15 @@ class UsagePage(PageScreen):
         if self._chart_title != (title := f"{measure.name} a day · {self._workspace or 'the fleet'}"):
             self._chart_title, self._chart_pane.border_title = title, line(title)
         self.summarise(Text(spend(total), "bold"))
-        notes = [self._nearest_cap(caps.caps)] if caps.caps else []
+        own = [cap for cap in caps.caps if cap.workspace == self._workspace]
+        notes = [self._nearest_cap(own)] if own else []
         if total.unpriced_tokens:
             words = f"{_tokens(total.unpriced_tokens)} tokens have no known price, and no cost includes them."
             notes.append(Text(words, "warning"))
         put(self._notes, Text("\n").join(notes))
 
     def _nearest_cap(self, caps: list[DayCap]) -> Text:
-        cap = max((cap for cap in caps if cap.workspace == self._workspace), key=lambda cap: cap.share)
+        cap = max(caps, key=lambda cap: cap.share)
         track = gauge(cap.share, 16, self.link.ui.ascii)
         return Text.assemble(
             ("Today's cap ", "muted"), track, f" {_against(cap)}", (f" · {_counts(cap)}", "muted")
@@ -202,7 +203,8 @@ class UsagePage(PageScreen):
 
     def _show_caps(self, caps: DayCaps) -> None:
         self._table.name_as("Caps against today's spend", "at a cap, work waits in the inbox")
-        self._table.show({f"{cap.workspace} {cap.key}": cap for cap in caps.caps}, Text())
+        empty = advice("Nothing is capped.", hint("budget", "set a cap", "Usage page"))
+        self._table.show({f"{cap.workspace} {cap.key}": cap for cap in caps.caps}, empty)
 
     def _show_view(self, view: View) -> None:
         self._view.select(view)
