@@ -11,6 +11,7 @@ from textual.app import App
 from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import Widget
+from textual.widgets._toast import ToastHolder, ToastRack
 from textual.worker import WorkerFailed
 
 from clai_tui.client.connection import Client
@@ -137,6 +138,15 @@ class ClaiApp(App[None]):
         for toast in (*alerts[:-1], *others[:-_MOST_TOASTS]):
             del self._notifications[toast]
         super()._refresh_notifications()
+        self.call_later(self._drop_toast_holders)
+
+    def _drop_toast_holders(self) -> None:
+        """Textual leaves the holder of a toast that goes early, and each pushes later toasts down a line."""
+        wanted = set(map(ToastRack._toast_id, self._notifications))
+        for screen in self.screen_stack[-1:]:
+            for holder in screen.query(ToastHolder):
+                if holder.id not in wanted:
+                    holder.remove()
 
     def copy_to_clipboard(self, text: str) -> None:
         """What Textual's own fields copy goes the same way as the rest."""

@@ -167,3 +167,15 @@ def test_every_colour_of_a_theme_is_readable_on_its_background(name):
     for part in ("primary", "secondary", "accent", "warning", "error", "success", "foreground"):
         darker, lighter = sorted(map(luminance, (getattr(theme, part), theme.background)))
         assert lighter / darker >= 4.5, part
+
+
+async def test_toasts_that_gave_way_leave_no_gap_above_the_next():
+    async with drive(still_app()) as ui:
+        rows = []
+        for number in range(6):
+            ui.app.notify(f"Alarm {number}", severity="warning")
+            await ui.sees(f"Alarm {number}")
+            await ui.until(lambda: len(ui.app.screen.query("ToastHolder")) == 1)
+            await ui.pilot.pause()
+            rows.append(ui.text.partition("Alarm")[0].count("\n"))
+        assert len(set(rows)) == 1
