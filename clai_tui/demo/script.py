@@ -88,7 +88,7 @@ def _expect(pattern: str, output: str) -> re.Match[str]:
 
 def _conclude(status: str, summary: str) -> Scene:
     yield _call("", "report", status=status, summary=summary)
-    return summary
+    return "That is all for this run."
 
 
 def _or_failure(scene: Scene) -> Scene:
@@ -108,7 +108,8 @@ def _find_errors() -> Scene:
     errors = sum(int(count) for count, _ in paths)
     finding = f"{errors} of {requests} requests failed ({errors / requests:.1%}), {worst_count} on {worst}."
     task = f"{_REVIEW} {errors} requests ended in a 5xx status.\nThe log: {_LOG}"
-    verdict = yield _call("I will have the count checked.", "delegate", agent="reviewer", task=task)
+    answer = yield _call("I will have the count checked.", "delegate", agent="reviewer", task=task)
+    verdict = answer.strip().rpartition("\n")[2]
     rows = "".join(f"| `{path}` | {count} |\n" for count, path in paths)
     report = f"# Server errors\n\n{finding}\n\n| Path | Errors |\n|---|--:|\n{rows}\n## Review\n\n{verdict}\n"
     yield _call("Writing it up.", "write_file", path="report.md", content=report)
