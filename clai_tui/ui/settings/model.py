@@ -13,7 +13,7 @@ from clai_tui.protocol.errors import ClaiError, UsageError
 from clai_tui.protocol.fleet import ProviderInfo
 from clai_tui.ui.link import Link
 from clai_tui.ui.settings.dialogs import while_saying
-from clai_tui.ui.settings.form import Field, Form, Values
+from clai_tui.ui.settings.form import Field, FieldError, Form, Values
 from clai_tui.ui.settings.picker import Choice, Picker
 
 _CONFIG = SettingsFile("config")
@@ -124,7 +124,7 @@ class _Setup:
     async def _ask(self, intro: str, failed: bool) -> bool:
         values, variable = self._values, self._table.get("api_key_env")
         empty = "keep it" if not self._is_new else f"use ${variable}" if variable else "it needs none"
-        fields = [] if self._name else [Field("name", "Name", values["name"], "local")]
+        fields = [] if self._name else [Field("name", "Name", values["name"], "such as local")]
         if failed or not self._name or PRESETS[self._name].local:
             fields.append(Field("url", "Address", values["url"], "http://localhost:8000/v1", self._is_new))
         fields.append(Field("key", f"API key (empty: {empty})", values["key"], required=False, secret=True))
@@ -147,7 +147,11 @@ class _Setup:
             table["base_url"] = values["url"]
         if values["key"]:
             table.pop("api_key_env", None)
-        await self._write(table)
+        try:
+            await self._write(table)
+        except UsageError as error:
+            words = str(error).partition(".base_url: ")[2]
+            raise (FieldError("url", words) if words else error) from None
         if values["key"]:
             try:
                 await self._link.call(commands.StoreSecret(f"provider:{values['name']}", values["key"]))
