@@ -133,7 +133,7 @@ class Runtime:
         self.moving = self._add(Moving)
         self.memory = self._add(Memory)
         self.undo = self._add(Undo)
-        self.coding_clis = self._add(CodingClis)
+        self._add(CodingClis)
         self.hosts = self._add(lambda services, _: Hosts(services, self.scheduler))
 
     async def serve(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:

@@ -26,6 +26,8 @@ from clai_tui.tools.chat_search import SearchChat
 DEFAULT_WORKSPACE = "default"
 _SHORTEST_PREFIX = 3
 _REMOVED_AT_ONCE = 50
+_REST_SECONDS = 0.002
+"""An answer takes several turns of the event loop, and should not wait for a batch at each."""
 
 
 class Chats(Feature):
@@ -132,7 +134,8 @@ class Chats(Feature):
                     store.workspaces.set(chat.workspace, "flag", None)
                 store.runs.delete(*runs[start : start + _REMOVED_AT_ONCE])
                 store.events.forget()  # they hold copies of its messages
-            await anyio.lowlevel.cancel_shielded_checkpoint()  # it goes on if the client leaves
+            with anyio.CancelScope(shield=True):  # it goes on if the client leaves
+                await anyio.sleep(_REST_SECONDS)
         self._announce(ChatChanged(workspace=chat.workspace, chat=chat.id, removed=True))
 
     def _by_id(self, chat: str, workspace: str | None) -> Chat | None:

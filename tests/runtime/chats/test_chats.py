@@ -8,6 +8,7 @@ from benchmarks.homes import BIG, LONG_CHAT, RARE_WORD, write_history
 from clai_tui.demo.scripted_model import Say
 from clai_tui.protocol import chats, commands
 from clai_tui.protocol.errors import Conflict, NotFound, UsageError
+from clai_tui.protocol.words import excerpt, terms
 from clai_tui.store.database import migrations, open_database
 from tests.support.home import results, until
 from tests.support.model import call, http_error
@@ -170,3 +171,8 @@ def test_chats_of_the_first_format_are_listed_and_searched(home, model):
     home.call(chats.RemoveChat("old"))
     with closing(sqlite3.connect(home.paths.database)) as db:
         assert db.execute("SELECT words FROM message_words").fetchall() == [("needle 3",)]
+
+
+@pytest.mark.parametrize("filler", ["日志", "Straße ", "e\u0301"])
+def test_an_excerpt_finds_its_word_deep_in_text_that_folding_resizes(filler):
+    assert "Needle" in excerpt(f"{filler * 5000} Needle {filler * 5000}", terms("needle"))
