@@ -66,7 +66,7 @@ async def test_a_home_inside_a_system_folder_is_private_but_for_its_toolchains(s
     monkeypatch.setenv("HOME", str(prefix.parent))
     monkeypatch.setenv("PATH", f"{prefix}/bin:{os.defpath}")
     sh.sandbox.policy = Policy(sh.sandbox.paths)
-    assert await sh("touch ~/new; cd; echo * tools/*") == "new tools tools/bin tools/lib"
+    assert await sh("cd && touch new && test ! -e diary && echo tools/*") == "tools/bin tools/lib"
 
 
 async def test_commands_at_the_same_time_do_not_meet(sh):
