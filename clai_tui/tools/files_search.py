@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SEARCH_SECONDS = 30
 _BLOCK = 1 << 20
 _LONGEST_LINE = 500
+_LARGEST_PATTERN = 500_000
 Limit = Annotated[int, Meta(ge=1, le=2000)]
 Pattern = Annotated[str, Meta(min_length=1, max_length=10_000)]
 
@@ -63,6 +64,7 @@ class Grep(FileTool[Grepping]):
     def work(self, arguments: Grepping, view: FileView) -> Output:
         import regex  # unlike `re`, it can time out and lets other threads run
 
+        _check_size(arguments.pattern)
         try:
             pattern = regex.compile(arguments.pattern, regex.M | (regex.I if arguments.ignore_case else 0))
         except (regex.error, RecursionError) as error:
@@ -77,6 +79,20 @@ class Grep(FileTool[Grepping]):
 
         is_folder = os.path.isdir(view.access.source(root))
         return _listed(in_folder() if is_folder else _hits(view, root, pattern, deadline), arguments.limit)
+
+
+def _check_size(pattern: str) -> None:
+    """`regex` writes each repeat out, so a short pattern can take gigabytes. This errs on the large side."""
+    if "\n" in pattern and re.search(r"\(\?[\w-]*x", pattern):  # its comments could hide a repeat
+        raise ToolError("Bad pattern: write it on one line.")
+    longest, copies = 1, 1
+    for group, count in re.findall(r"(\)?)(?:\+|\{0*(\d{1,12}))", "".join(pattern.split())):
+        if group:
+            copies *= int(count or 1) + 1
+        else:
+            longest = max(longest, int(count or 1))
+    if len(pattern) * longest * copies > _LARGEST_PATTERN:
+        raise ToolError("Bad pattern: it repeats too much. Use smaller counts, or fewer repeated groups.")
 
 
 def _matching(view: FileView, root: str, pattern: str, deadline: float) -> Iterator[tuple[str, bool]]:

@@ -95,3 +95,10 @@ def test_an_edit_cannot_blow_a_file_up(agent):
     (file := agent.folder / "f").write_text("a" * 100_000 + "\nsecond")
     assert "over 20 MB" in agent.call("edit_file", path="f", old="a", new="b" * 1000, all=True).text
     assert agent.call("read_file", path="f", line=2).text == "second" and file.stat().st_size == 100_007
+
+
+def test_a_pattern_that_would_fill_the_memory_is_refused(agent):
+    (agent.folder / "log").write_text("from 10.0.0.1 at 2030-01-02")
+    for pattern in ("a{999999}", "(a{999}){999}", "(" * 18 + "a" + "b)+" * 18, "(?x)(a{9 99}) {999}"):
+        assert "repeats too much" in agent.call("grep", pattern=pattern).text
+    assert "log:1:" in agent.call("grep", pattern=r"(\d{1,3}\.){3}\d+ (\w+ )+\d{4}(-\d{2}){2}").text
