@@ -108,7 +108,7 @@ def _cancel(client: Client, started: Run, as_json: bool) -> None:
 def read_prompt(words: tuple[str, ...]) -> str:
     if words[-1] == "-":
         piped = _within_limit(sys.stdin.buffer.read(_MOST_MEGABYTES * 2**20 + 1), "The input")
-        prompt = "\n\n".join(filter(None, [" ".join(words[:-1]), piped.decode(errors="replace")]))
+        prompt = "\n\n".join(filter(None, [" ".join(words[:-1]), piped.decode("utf-8-sig", "replace")]))
     else:
         prompt = " ".join(words)
     if not prompt.strip():

@@ -73,5 +73,5 @@ def read_note(path: str) -> tuple[str, float]:
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None
     if "\0" in text:
-        raise ValueError("it is not UTF-8 text")
+        raise ValueError("it holds NUL bytes, so it is binary or not UTF-8 text")
     return text, status.st_mtime
