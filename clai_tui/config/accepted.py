@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,11 @@ class Records:
         self._folder = paths.state / "accepted"
 
     def load(self, name: str, folder: Path) -> Record | None:
-        with suppress(OSError, msgspec.MsgspecError):
-            record = msgspec.json.decode((self._folder / name).read_bytes(), type=Record)
+        with (
+            suppress(OSError, msgspec.MsgspecError),
+            open(f"{self._folder}/{name}", "rb", buffering=0) as file,
+        ):
+            record = msgspec.json.decode(file.readall(), type=Record)
             return record if record.folder == ascii(str(folder)) else None
         return None
 
@@ -54,7 +58,7 @@ class Records:
         replace_file(self._folder / name, msgspec.json.encode(record), durable=durable)
 
     def names(self) -> list[str]:
-        return [file.name for file in self._folder.glob("[!.]*")]
+        return glob("*", root_dir=self._folder)
 
     def forget(self, name: str) -> None:
         with suppress(OSError):

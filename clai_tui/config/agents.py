@@ -20,8 +20,9 @@ class Agent(Struct, frozen=True):
 
 
 def with_grants(settings: AgentSettings, grants: Grants) -> AgentSettings:
-    added = {key: (*getattr(settings, key), *getattr(grants, key)) for key in Grants.__struct_fields__}
-    return structs.replace(settings, **added)
+    given = [key for key in Grants.__struct_fields__ if getattr(grants, key)]
+    added = {key: (*getattr(settings, key), *getattr(grants, key)) for key in given}
+    return structs.replace(settings, **added) if added else settings
 
 
 def team_of(workspace: WorkspaceSettings, library: Mapping[str, AgentSettings]) -> dict[str, AgentSettings]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from clai_tui.config.errors import ConfigError as ConfigError
 from clai_tui.config.live import LiveConfig
@@ -28,7 +29,6 @@ def check_all(paths: Paths) -> list[ConfigError]:
 
 def _misplaced_files(config: LiveConfig) -> Iterator[ConfigError]:
     for workspace in config.known.values():
-        proper = workspace.folder / SETTINGS_FOLDER / "workspace.toml"
-        stray = workspace.folder / proper.name
+        stray, proper = (f"{workspace.folder}/{inner}workspace.toml" for inner in ("", f"{SETTINGS_FOLDER}/"))
         if os.path.exists(stray) and not os.path.exists(proper):
-            yield ConfigError(stray, None, f"clai does not read this file; move it to {proper}")
+            yield ConfigError(Path(stray), None, f"clai does not read this file; move it to {proper}")

@@ -229,7 +229,7 @@ LAYOUTS = [
 ]
 if sys.version_info >= (3, 15):  # TOML 1.1
     LAYOUTS += [
-        '# kept\nat = 2030-01-31T07:32\nagent = {\n  read = ["/a"], # one\n  model = "\\x61:\\e",\n}\n[team.a]\n',
+        '# kept\nat = 2030-01-31T07:32\nagent = {\nread = ["/a"], # a\nmodel = "\\x61:\\e",\n}\n[team.a]\n',
         '# kept\nteam = {\n  a = { enabled = true, },\n  # two\n  b = {\n read = ["/a"] # last\n  }\n}\n',
     ]
 TABLES = st.sampled_from([("agent",), ("team", "a"), ("team", "b"), ("team", "c.d")])
