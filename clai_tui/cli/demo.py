@@ -8,7 +8,7 @@ import click
 from clai_tui.cli.output import examples, say
 from clai_tui.protocol.errors import UsageError
 
-BANNER = "Demo: the model is scripted and nothing is billed. All else is real, and deleted on exit."
+BANNER = "Demo: a scripted model, nothing billed. All else is real, and deleted on exit."
 
 
 @click.command(epilog=examples("clai demo"))
