@@ -18,7 +18,7 @@ def is_tracked(file: Path) -> bool:
     """By any repository around `file`. True as well when an index cannot be read."""
     for root in file.parents:
         try:
-            if os.path.exists(root / ".git") and _lists(_git_folder(root), file.relative_to(root)):
+            if os.path.exists(f"{root}/.git") and _lists(_git_folder(root), file.relative_to(root)):
                 return True
         except OSError, ValueError:
             return True

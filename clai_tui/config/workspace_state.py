@@ -63,12 +63,14 @@ class WorkspaceState:
     def waiting_grants(self) -> tuple[str, ...]:
         """What the file grants that only a person can put into effect."""
         old, new = self.baseline.settings, self.written.settings
+        if old == new and not self._held:
+            return ()
+        if not (self._doubted or comes_from_elsewhere(self._paths, self.name, self.place)):
+            return ()
         grants = widening(old, new) + tuple(grant for agent in self._held for grant in agent.grants)
         if grants or self._doubted or self.accepted is None:
             grants += steering(old, new)
-        if grants and (self._doubted or comes_from_elsewhere(self._paths, self.name, self.place)):
-            return grants
-        return ()
+        return grants
 
     def take_written(self) -> None:
         """The file has no errors: it counts now, or waits."""
