@@ -11,7 +11,7 @@ from textual.app import App
 from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets._toast import ToastHolder, ToastRack
+from textual.widgets._toast import ToastRack
 from textual.worker import WorkerFailed
 
 from clai_tui.client.connection import Client
@@ -143,8 +143,8 @@ class ClaiApp(App[None]):
     def _drop_toast_holders(self) -> None:
         """Textual leaves the holder of a toast that goes early, and each pushes later toasts down a line."""
         wanted = set(map(ToastRack._toast_id, self._notifications))
-        for screen in self.screen_stack[-1:]:
-            for holder in screen.query(ToastHolder):
+        for rack in (rack for screen in self.screen_stack for rack in screen.query_children(ToastRack)):
+            for holder in rack.children:
                 if holder.id not in wanted:
                     holder.remove()
 
