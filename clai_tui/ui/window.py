@@ -1,8 +1,9 @@
 """A titled window over the main screen."""
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
+from textual._styles_cache import StylesCache
 from textual.app import ComposeResult
 from textual.await_remove import AwaitRemove
 from textual.binding import BindingType
@@ -14,6 +15,9 @@ from clai_tui.ui.actions import bindings
 from clai_tui.ui.footer import Footer
 from clai_tui.ui.look import line
 from clai_tui.ui.painting import SettlingScreen
+
+if TYPE_CHECKING:
+    from clai_tui.ui.app import ClaiApp
 
 
 class Window[R](SettlingScreen[R | None], ModalScreen[R | None]):
@@ -47,8 +51,13 @@ class Window[R](SettlingScreen[R | None], ModalScreen[R | None]):
 
     def remove(self) -> AwaitRemove:
         """Textual stops a window's work only after its widgets are gone, which that work may still touch."""
+        app = cast("ClaiApp", self.app)
         for node in self.walk_children(with_self=True):
             self.workers.cancel_node(node)
+            # A signal keeps its subscribers, and so the whole window, until it is next published.
+            for signal in (app.link.changed, app.link.restyled, app.theme_changed_signal):
+                signal.unsubscribe(node)
+        StylesCache.get_inner_outer.cache_clear()  # its keys hold every line that a widget drew
         return super().remove()
 
     def close_with(self, result: R | None) -> None:

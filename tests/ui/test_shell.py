@@ -1,5 +1,8 @@
 """Themes and ASCII mode, and several UIs on one runtime."""
 
+import gc
+import weakref
+
 import pytest
 from rich.cells import cell_len
 from textual.color import Color
@@ -179,3 +182,15 @@ async def test_toasts_that_gave_way_leave_no_gap_above_the_next():
             await ui.pilot.pause()
             rows.append(ui.text.partition("Alarm")[0].count("\n"))
         assert len(set(rows)) == 1
+
+
+async def test_a_closed_window_is_freed():
+    async with drive(still_app()) as ui:
+        closed = weakref.WeakSet()
+        for key, text in ((":", "Commands and places"), ("s", "Add a schedule"), ("i", "oldest first")):
+            await ui.press(key)
+            await ui.sees(text)
+            closed.add(ui.app.screen)
+            await ui.press("escape")
+        await ui.press("?", "escape")
+        await ui.until(lambda: gc.collect() >= 0 and not closed, "the windows to be freed")
