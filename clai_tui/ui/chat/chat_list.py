@@ -21,17 +21,16 @@ from clai_tui.protocol.runs import Usage
 from clai_tui.ui.actions import bindings, key_for
 from clai_tui.ui.chat.transcript import RunWindow
 from clai_tui.ui.confirm import confirm
+from clai_tui.ui.drawer.long_list import LongList
 from clai_tui.ui.link import Link, in_thread
 from clai_tui.ui.look import fit, line, passage
-from clai_tui.ui.rows import Rows
 from clai_tui.ui.settings.entries import TextField
 from clai_tui.ui.settings.form import Field, Form
 from clai_tui.ui.window import Window
 from clai_tui.ui.wording import spend
 
 _MOST_HITS = 100
-_MOST_CHATS = 300
-_TYPING_SECONDS = 0.1
+_TYPING_SECONDS = 0.03
 
 
 async def export_chat(link: Link, chat: Chat, path: str = "") -> None:
@@ -60,18 +59,17 @@ def _write_new(path: str, text: str) -> None:
 class ChatList(Window[Chat | Literal["new"]]):
     """Is dismissed with the chat that has been made the current one."""
 
-    AUTO_FOCUS = "Rows"
+    AUTO_FOCUS = "LongList"
     BINDINGS: ClassVar[list[BindingType]] = bindings("Chats")
-    DEFAULT_CSS = "ChatList #note { padding: 0 1; } ChatList Rows, ChatList Rows:focus { margin-top: 1; }"
+    DEFAULT_CSS = "ChatList #note { padding: 0 1; } ChatList LongList { margin-top: 1; }"
 
     def __init__(self, link: Link, workspace: str, words: str = "") -> None:
         super().__init__(f"Chats of {workspace}")
         self._link = link
         self._workspace = workspace
         self._chats: dict[str, Chat] = {}
-        self._hits: dict[str, ChatHit] | None = None
         self._field = TextField(words, f"Press {key_for('Chats', 'search')} to search titles and messages")
-        self._rows = Rows()
+        self._rows = LongList[Chat | ChatHit](self._row, self._switch, lines=1)
         self._note = Static(id="note")
 
     def contents(self) -> Iterable[Widget]:
@@ -79,9 +77,6 @@ class ChatList(Window[Chat | Literal["new"]]):
 
     def on_mount(self) -> None:
         self._link.attempt(self._load, self)
-
-    def on_resize(self) -> None:
-        self._draw()
 
     async def _load(self) -> None:
         self._chats = {chat.id: chat for chat in await self._link.call(chats.ListChats(self._workspace))}
@@ -100,23 +95,21 @@ class ChatList(Window[Chat | Literal["new"]]):
             return
         search = chats.SearchChats(words[:1000], self._workspace, limit=_MOST_HITS)
         hits = await self._link.call(search) if re.search(r"[^\s\"]", words) else None
-        if words == self._field.value:
-            self._hits = None if hits is None else {f"{hit.chat}:{hit.message}": hit for hit in hits}
-            self._draw()
-            if self._hits is None and not self._chats:
-                self._note.update(passage("No chats yet. Your first message starts one.", "muted"))
-
-    def _draw(self) -> None:
-        width, note = max(self.size.width - 5, 20), ""
-        if self._hits is None:
-            listed = list(self._chats.values())[:_MOST_CHATS]
-            self._rows.show({chat.id: self._chat_row(chat, width) for chat in listed})
-            note = f"The {_MOST_CHATS} last used. Search finds the others." * (len(self._chats) > _MOST_CHATS)
+        if words != self._field.value:
+            return
+        rows: dict[str, Chat | ChatHit]
+        if hits is None:
+            rows, note = {**self._chats}, "No chats yet. Your first message starts one."
         else:
-            self._rows.show({id: self._hit_row(hit, width) for id, hit in self._hits.items()})
-            note = "Nothing holds all of these words. Try fewer." * (not self._hits)
-        self._note.update(passage(note, "muted"))
+            rows = {f"{hit.chat}:{hit.message}": hit for hit in hits}
+            note = "Nothing holds all of these words. Try fewer."
+        self._rows.show(rows, 0, len(rows))
+        self._rows.refresh()  # the same hits may be for other words
+        self._note.update(passage("" if rows else note, "muted"))
         self.refresh_bindings()
+
+    def _row(self, item: Chat | ChatHit, width: int) -> list[Text]:
+        return [self._chat_row(item, width) if isinstance(item, Chat) else self._hit_row(item, width)]
 
     def _chat_row(self, chat: Chat, width: int) -> Text:
         left = Text.assemble(("● " if chat.current else "  ", "primary"), line(chat.title))
@@ -136,11 +129,12 @@ class ChatList(Window[Chat | Literal["new"]]):
 
     @property
     def _chat(self) -> Chat | None:
-        return self._chats.get((self._rows.selected or "").partition(":")[0])
+        item = self._rows.selected
+        return self._chats.get(item.chat) if isinstance(item, ChatHit) else item
 
     @property
     def _hit(self) -> ChatHit | None:
-        return (self._hits or {}).get(self._rows.selected or "")
+        return item if isinstance(item := self._rows.selected, ChatHit) else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("to_list", "search"):
@@ -158,8 +152,7 @@ class ChatList(Window[Chat | Literal["new"]]):
     def action_new(self) -> None:
         self.dismiss("new")
 
-    @on(Rows.OptionSelected)
-    def _switch(self) -> None:
+    def _switch(self, _: Chat | ChatHit) -> None:
         async def switch(chat: Chat) -> None:
             switched = await self._link.call(chats.SwitchChat(chat.id, self._workspace))
             if self.is_active:
