@@ -1,5 +1,6 @@
 """What was spent, on what, and how near today's caps are."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -150,15 +151,13 @@ class UsagePage(PageScreen):
 
     async def _load(self) -> None:
         view, days, workspace = asked = self._asked
-        caps = await self.link.call(GetCaps(workspace, fleet_only=view != "caps" and not workspace))
-        if view == "caps":
-            rows = []
-        else:
-            rows = await self.link.call(GetUsage(view, workspace, days))
-        if view == "day" and days >= _SHORTEST_CHART:
-            by_day = rows
-        else:
-            by_day = await self.link.call(GetUsage("day", workspace, max(days, _SHORTEST_CHART)))
+        days_asked = GetUsage("day", workspace, max(days, _SHORTEST_CHART))
+        rows_asked = days_asked if view == "caps" else GetUsage(view, workspace, days)
+        caps, usages = await asyncio.gather(
+            self.link.call(GetCaps(workspace, fleet_only=view != "caps" and not workspace)),
+            asyncio.gather(*map(self.link.call, dict.fromkeys((days_asked, rows_asked)))),
+        )
+        by_day, rows = usages[0], usages[-1]
         if asked == self._asked:
             self._show_days(by_day, caps)
             self._show_caps(caps) if view == "caps" else self._show_rows(rows)
