@@ -2,6 +2,8 @@
 
 import random
 import socket
+import subprocess
+import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
@@ -147,7 +149,7 @@ class Soak:
     def restart(self):
         """An orderly stop, after which the disk fills up."""
         self.home.call(commands.Stop(now=self.random.random() < 0.5))
-        assert self.home.exit_code() == 0, "the runtime did not stop"
+        assert self.home.exit_code() == 0, f"the runtime did not stop:\n{_tasks_of(self.home.process.pid)}"
         with self.home.full_disk():
             self.home.start()
             self.work()
@@ -245,6 +247,12 @@ class Soak:
         assert self.home.exit_code() == 0
         until(lambda: not any(map(_is_alive, self._left_behind)), "the runtimes' children to end")
         return forgotten + audit.findings(self)
+
+
+def _tasks_of(pid):
+    return subprocess.run(
+        [sys.executable, "-m", "asyncio", "ps", str(pid)], capture_output=True
+    ).stdout.decode()
 
 
 def _vanish(stream):
