@@ -125,10 +125,16 @@ class ClaiApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown | events.Paste) and not event.is_forwarded:
             self.link.on_act()
+            if isinstance(event, events.MouseDown) and self._lands_on_what_is_gone(event):
+                return
         if not self.key_order.holds(event):
             if isinstance(event, events.Key) and not event.is_forwarded:
                 self.keymap.apply(self.screen)
             await super().on_event(event)
+
+    def _lands_on_what_is_gone(self, event: events.MouseDown) -> bool:
+        """Such as a toast that has just expired. Until the next layout Textual finds it, and fails on it."""
+        return any(not widget.is_attached for widget, _ in self.screen.get_widgets_at(event.x, event.y))
 
     def _refresh_notifications(self) -> None:
         """Only the latest toasts stay, so that a burst of alerts does not bury the cards they are about."""

@@ -35,8 +35,8 @@ class Rows(OptionList):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "select":
             return self.selected is not None
-        if action in ("page_up", "page_down"):  # Textual's fail on an empty list
-            return self.option_count > 0
+        if action in ("page_up", "page_down"):  # Textual's fail with no line laid out
+            return bool(self.scrollable_content_region and self._lines)
         return action not in ("scroll_left", "scroll_right")  # their keys are the owner's
 
     def redraw(self) -> None:
