@@ -92,6 +92,9 @@ async def drive(app, size=(120, 40)):
             await driver.until(lambda: app.link.fleet.status)
             await pilot.pause()
             yield driver
+            # A real exit stops input and work before it takes the screens apart; `run_test` does not.
+            app.exit()
+            await driver.until(lambda: not app.is_running, "the app to end")
     finally:
         loop.set_task_factory(None)
 
