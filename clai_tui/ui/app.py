@@ -8,6 +8,7 @@ from typing import Any
 from rich.text import Text
 from textual import events
 from textual.app import App
+from textual.dom import NoScreen
 from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import Widget
@@ -96,6 +97,11 @@ class ClaiApp(App[None]):
         """Textual would send all of an opaque window again whenever the screen below it changes."""
         stack = self._screen_stack
         return [] if stack and stack[-1].styles.background.a == 1 else super()._background_screens
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Work may end just as the window that would show it closes."""
+        if not (isinstance(error, WorkerFailed) and isinstance(error.error, NoScreen)):
+            super()._handle_exception(error)
 
     def _fatal_error(self) -> None:
         """Textual's own report shows local variables, such as a key that was typed in a form."""

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import msgspec
 from textual.app import App
-from textual.dom import DOMNode, NoScreen
+from textual.dom import DOMNode
 from textual.message_pump import MessagePump
 from textual.signal import Signal
 from textual.worker import get_current_worker
@@ -118,8 +118,6 @@ class Link:
                 await work()
             except ClaiError as error:
                 self.tell(str(error), failed=True)
-            except NoScreen:
-                pass  # it is done, and the window that would show it was closed meanwhile
 
         (owner or self.app).run_worker(guarded)  # type: ignore[arg-type]
 
