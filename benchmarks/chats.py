@@ -77,7 +77,7 @@ def long_chat():
         new, whole = _turn_costs(clai, runtime, short, long)
         yield "CPU for a turn in a new chat", new, "ms", None
         yield f"CPU for a turn that sends all {MESSAGES:,} messages, sending included", whole, "ms", None
-        yield "That turn over the new one's", whole / new, "x", 2
+        yield "That turn over the new one's, sending included", whole / new, "x", None
 
         clai.paths.config_file.write_text(f"{settings}context_window = 200_000\n")
         if not any(

@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.rig import FORMATS, Failed, cpu_seconds, directive, megabytes, rig, settle, until
 from benchmarks.streams import finish
-from clai_tui.protocol import commands
+from clai_tui.protocol import commands, memory
 
 
 def launch():
@@ -87,6 +87,7 @@ def workspaces(count=1000, seconds=10):
         runtime = clai.warm_up()
         if len(clai.client.call(commands.ListSchedules())) != count:
             raise Failed("some workspaces did not load")
+        clai.client.call(memory.SyncMemory("default"))  # or the warm-up's note is indexed in the window
         time.sleep(6)  # files that were written just now are read once more
         before = cpu_seconds(runtime)
         time.sleep(seconds)
