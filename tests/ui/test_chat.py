@@ -60,9 +60,9 @@ async def test_output_is_live_then_folds_and_expands(home, model):
         await ui.press("enter", *"go", "enter")
         await ui.sees("▸ thinking", "│ 42th")
         (folder / "go").touch()
-        await ui.sees("Done.")
+        await ui.sees("Done.", "1 file changed")
         assert "42th" not in ui.text and "deeply" not in ui.text
-        await ui.press("tab", "enter")
+        await ui.press("tab", "up", "enter")
         await ui.sees("▾ ✓ bash", "│ 42th")
         await ui.press("up", "enter", "end")
         await ui.sees("│ deeply")
