@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from clai_tui.config.drafts import draft_name
+
 LARGEST_FILE = 1024 * 1024
 
 
@@ -64,7 +66,7 @@ def replace_file(
     """
     target = Path(os.path.realpath(path))
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+    draft = target.with_name(draft_name())
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             with suppress(FileNotFoundError, PermissionError):

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from clai_tui.config.disk import read_limited
+from clai_tui.config.drafts import draft_name
 from clai_tui.memory.records import FOLDER, RUNS, SUFFIXES
 from clai_tui.protocol.errors import NotFound, UsageError
 from clai_tui.protocol.plain_text import exact
@@ -103,7 +104,7 @@ class Vault:
         with self._parent(path, create=True) as (folder, name):
             if _exists(name, folder):
                 return False
-            draft = f".{os.urandom(6).hex()}.tmp"
+            draft = draft_name()
             try:
                 with open(
                     draft, "xb", opener=lambda n, flags: os.open(n, flags, 0o666, dir_fd=folder)

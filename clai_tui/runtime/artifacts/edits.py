@@ -14,6 +14,7 @@ from pathlib import Path
 from posixpath import basename, dirname, join, normpath
 from typing import BinaryIO
 
+from clai_tui.config.drafts import draft_name
 from clai_tui.config.paths import SETTINGS_FOLDER, Paths
 from clai_tui.config.trash import place_in_trash
 from clai_tui.protocol.artifacts import RemovedFile, SaveFile
@@ -124,7 +125,7 @@ def _replaced(parent: int, name: str, command: SaveFile) -> os.stat_result | Non
 
 @contextmanager
 def _draft(parent: int) -> Iterator[tuple[str, BinaryIO]]:
-    name = f".{secrets.token_hex(6)}.tmp"
+    name = draft_name()
     with open(name, "xb", opener=lambda path, flags: os.open(path, flags, 0o666, dir_fd=parent)) as file:
         try:
             yield name, file

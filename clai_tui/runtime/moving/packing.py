@@ -13,6 +13,7 @@ from typing import IO
 
 import msgspec
 
+from clai_tui.config.drafts import draft_name
 from clai_tui.config.masking import MASK
 from clai_tui.protocol.errors import UsageError
 from clai_tui.runtime.moving.files import CHUNK, Entry, Tally, walk
@@ -101,7 +102,7 @@ def created(target: Path) -> Iterator[IO[bytes]]:
         return
     if not os.access(target.parent, os.W_OK):
         raise UsageError(f"{target.parent} is not a folder that you can write to.")
-    draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+    draft = target.with_name(draft_name())
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             yield file

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
+from clai_tui.config.drafts import is_draft
 from clai_tui.config.paths import SETTINGS_FOLDER
 from clai_tui.config.tool_folders import NEVER_SEARCHED
 from clai_tui.memory.vault import filled_by_clai
@@ -69,7 +70,7 @@ def _walk(root: str, pattern: tuple[str, ...], closed: set[str], files: Files) -
                 for entry in listing:
                     if (entries := entries + 1) > MOST_ENTRIES:
                         raise Unwatchable(f"It would watch more than {MOST_ENTRIES:,} files. Name fewer.")
-                    wanted = entry.name not in _UNWATCHED and entry.path not in closed
+                    wanted = not (entry.name in _UNWATCHED or entry.path in closed or is_draft(entry.name))
                     if wanted and (reached := _step(pattern, positions, entry.name)):
                         pending.append((entry.path, reached))
 

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 
+from clai_tui.config.drafts import draft_name
 from clai_tui.runtime.undo.archive import Archive, Indexed, Span
 from clai_tui.runtime.undo.entries import ABSENT, Change, Entry, read_entry
 from clai_tui.sandbox.pathwalk import folder_in, is_within, parent_of
@@ -98,7 +99,7 @@ class Restoration:
                 _set_folder_mode(parent, name, change.before.mode)
 
     def _replace(self, change: Change, parent: int, name: str) -> None:
-        data, draft = self._archive.contents(change.before.digest), f".{os.urandom(6).hex()}.tmp"
+        data, draft = self._archive.contents(change.before.digest), draft_name()
         try:
             if stat.S_ISLNK(change.before.mode):
                 os.symlink(data, draft, dir_fd=parent)

@@ -3,6 +3,7 @@ import time
 import anyio
 import pytest
 
+from clai_tui.config.drafts import draft_name
 from clai_tui.runtime.clock import Clock
 from clai_tui.runtime.schedules import file_triggers
 from clai_tui.runtime.schedules.claims import TRIGGER_BURST
@@ -139,6 +140,16 @@ async def test_a_change_while_clai_was_stopped_fires(home, clock, model, scans):
     async with serving(home, clock) as clai:
         await scans(clai)
     assert changes(model) == ["- added: new"]
+
+
+async def test_a_file_that_clai_is_still_writing_wakes_nothing(home, model, scans):
+    folder = home.workspace(toml=watching("."))
+    async with serving(home, Clock()) as clai:
+        await scans(clai)
+        (folder / draft_name()).touch()
+        (folder / ".mine.tmp").touch()
+        await scans(clai, 4)
+    assert changes(model) == ["- added: .mine.tmp"]
 
 
 async def test_a_runs_own_writes_do_not_wake_it_but_a_file_dropped_meanwhile_does(home, model, scans):
