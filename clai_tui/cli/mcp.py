@@ -1,8 +1,6 @@
 """`clai mcp`: servers' health, their tools, and who may use them."""
 
-import json
 import sys
-from typing import Any
 
 import click
 
@@ -13,8 +11,15 @@ from clai_tui.cli.mcp_wording import reach, server_info
 from clai_tui.cli.options import json_option, workspace_option
 from clai_tui.cli.output import examples, fields, out, print_json, result, say, table
 from clai_tui.cli.session import connect
-from clai_tui.protocol.errors import ClaiError, UsageError
-from clai_tui.protocol.mcp import CallMcpTool, GetMcpLog, ListMcpServers, McpServerInfo, McpToolInfo
+from clai_tui.protocol.errors import ClaiError
+from clai_tui.protocol.mcp import (
+    CallMcpTool,
+    GetMcpLog,
+    ListMcpServers,
+    McpServerInfo,
+    McpToolInfo,
+    arguments_from,
+)
 from clai_tui.protocol.mcp_setup import AttachMcpServer, DetachMcpServer, RemoveMcpServer
 
 _agent_option = click.option("-a", "--agent", metavar="NAME", help="Only this agent, not all of them.")
@@ -152,23 +157,13 @@ def logs(server: str, as_json: bool) -> None:
 @json_option
 def call(tool: str, arguments: str, as_json: bool) -> None:
     """Call one tool. `-` reads the JSON from stdin."""
-    parsed = _arguments(sys.stdin.buffer.read() if arguments == "-" else arguments)
+    parsed = arguments_from(sys.stdin.buffer.read() if arguments == "-" else arguments)
     reply = connect().call(CallMcpTool(tool, parsed))
     result(as_json, reply, reply.text)
     if reply.images and not as_json:
         say(f"The result has {len(reply.images)} image(s), which --json includes.")
     if reply.is_error:
         sys.exit(ClaiError.exit_code)
-
-
-def _arguments(text: str | bytes) -> dict[str, Any]:
-    try:
-        parsed = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"The arguments are not valid JSON: {error}") from None
-    if not isinstance(parsed, dict):
-        raise UsageError("""The arguments must be a JSON object, such as '{"path": "."}'.""")
-    return parsed
 
 
 for _command in (add, import_, install, registry, login, logout, serve):

@@ -1,10 +1,12 @@
 """MCP servers that agents use."""
 
+import json
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from clai_tui.protocol.commands import Command
+from clai_tui.protocol.errors import UsageError
 from clai_tui.protocol.messages import Image
 
 
@@ -71,6 +73,17 @@ class CallMcpTool(Command[McpResult], frozen=True):
 
     tool: str
     arguments: dict[str, Any] | None = None
+
+
+def arguments_from(text: str | bytes) -> dict[str, Any]:
+    """A tool's arguments, as a person typed them."""
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The arguments are not valid JSON: {error}") from None
+    if not isinstance(parsed, dict):
+        raise UsageError("""The arguments must be a JSON object, such as '{"path": "."}'.""")
+    return parsed
 
 
 class ListMcpResources(Command[list[McpResourceInfo]], frozen=True):

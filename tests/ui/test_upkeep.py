@@ -9,6 +9,7 @@ from clai_tui.protocol.webhooks import OpenWebhook
 from clai_tui.ui.chat.keeping import Keeper
 from clai_tui.ui.inbox import panel
 from tests.runtime.skills.test_git_sources import served  # noqa: F401
+from tests.support import mcp_server
 from tests.support.agent import Puppet
 from tests.support.issuer import Issuer
 from tests.support.model import call
@@ -160,6 +161,28 @@ async def test_a_server_is_installed_its_log_read_and_taken_away(home):
             await form(ui)
             await ui.press("enter", *str(home.user_home), "enter")
             await ui.until(lambda: "filesystem" in config(home)["mcp"])
+
+
+async def test_a_tool_is_called_and_a_resource_read(home):
+    home.configure(tables=mcp_server.table())
+    async with settings(home) as ui:
+        await go(ui, "mcp", "mock")
+        await ui.press("enter")
+        await choose(ui, "Call a tool", "mock__echo")
+        await form(ui)
+        await put(ui, "arguments", "[1]")
+        await ui.press("ctrl+s")
+        await ui.sees("must be a JSON object")
+        await put(ui, "arguments", '{"text": "[bold]hello"}')
+        await ui.press("ctrl+s")
+        await ui.sees("From mock__echo", "[bold]hello")
+        await back(ui, "escape")
+
+        await ui.press("enter")
+        await choose(ui, "Read a resource", "mock")
+        await form(ui)
+        await ui.press("ctrl+s")
+        await ui.sees("From mock://note", "the note")
 
 
 async def test_skills_come_from_a_git_repository(home, served):  # noqa: F811

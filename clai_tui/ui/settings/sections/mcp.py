@@ -13,6 +13,7 @@ from clai_tui.ui.settings.dialogs import report, while_saying
 from clai_tui.ui.settings.editor import CONFIG, Table, part, read
 from clai_tui.ui.settings.home_sheets import LOCAL_SERVER, REMOTE_SERVER
 from clai_tui.ui.settings.mcp import add_server, edit_server, import_servers, install_server, log_in
+from clai_tui.ui.settings.mcp_calls import call_tool, read_resource
 from clai_tui.ui.settings.picker import Choice
 from clai_tui.ui.settings.pickers import choose, pick_agent
 from clai_tui.ui.settings.section import Row, Section, Verb, adding, marked, removing, sending
@@ -66,6 +67,8 @@ def _row(link: Link, server: McpServerInfo, place: str) -> Row:
         Verb("Give it to an agent", partial(_attach, link, name)),
         *[Verb("Take it from an agent", partial(_detach, link, server))] * bool(users),
         *[Verb("Log in", partial(log_in, link, name)), Verb("Log out", log_out)] * remote,
+        Verb("Call a tool", partial(call_tool, link, name)),
+        Verb("Read a resource", partial(read_resource, link, name)),
         Verb("Read its log", partial(_log, link, name)),
         removing(link, name, f"Its login goes too. It is used by {users or 'nobody'}.", remove),
     ]
