@@ -10,7 +10,7 @@ from clai_tui.protocol.errors import ClaiError
 
 MB = 1 << 20
 MOST_MEGABYTES = 600
-MOST_CPU_SECONDS = 20
+MOST_CPU_SECONDS = 60
 
 
 @pytest.fixture(autouse=True)

@@ -257,8 +257,8 @@ def test_folders_searched_for_repositories(agent):
         agent.sh("true")
         return " ".join(agent.run.notices)
 
-    assert not attempt(9990)
-    assert "10,000" in attempt(10_001)
+    assert not attempt(49_990)
+    assert "50,000" in attempt(50_001)
 
 
 def test_disk_that_an_import_leaves(home):
