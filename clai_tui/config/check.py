@@ -29,6 +29,7 @@ def check_all(paths: Paths) -> list[ConfigError]:
 
 def _misplaced_files(config: LiveConfig) -> Iterator[ConfigError]:
     for workspace in config.known.values():
-        stray, proper = (f"{workspace.folder}/{inner}workspace.toml" for inner in ("", f"{SETTINGS_FOLDER}/"))
+        stray = f"{workspace.folder}/workspace.toml"
+        proper = f"{workspace.folder}/{SETTINGS_FOLDER}/workspace.toml"
         if os.path.exists(stray) and not os.path.exists(proper):
             yield ConfigError(Path(stray), None, f"clai does not read this file; move it to {proper}")

@@ -70,7 +70,7 @@ class Paths(Struct, frozen=True):
         return self.agents / f"{name}.toml"
 
     def workspace_file(self, name: str) -> Path:
-        return Path(f"{self.data}/workspaces/{name}/{SETTINGS_FOLDER}/workspace.toml")
+        return Path(f"{self.workspaces}/{name}/{SETTINGS_FOLDER}/workspace.toml")
 
     def scratch(self, workspace: str) -> Path:
         """Holds the workspace's private /tmp."""

@@ -17,8 +17,8 @@ from clai_tui.protocol.fleet import Finding
 from clai_tui.providers.cli.launcher import FOLDERS, Surroundings
 from clai_tui.runtime.active_run import ActiveRun
 from clai_tui.runtime.feature import Feature
-from clai_tui.runtime.nursery import Nursery
 from clai_tui.runtime.services import Services
+from clai_tui.runtime.spawner import Spawner
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.sandbox.protected import moved_logins
 
@@ -30,21 +30,21 @@ class CodingClis(Feature):
     def __init__(self, services: Services, supervisor: Supervisor) -> None:
         self._services = services
         self._active: dict[str, ActiveRun] = {}
-        self._nursery = Nursery()
+        self._spawner = Spawner()
         services.providers.surroundings = Surroundings(
             sandbox=services.sandbox,
             agents_write=self._agents_write,
             agent_of=self._agent_of,
             lookup=services.lookup,
             mask=lambda text: services.masker().mask(text),
-            spawn=self._nursery.spawn,
+            spawn=self._spawner.spawn,
         )
         services.journal.listeners.append(self._hear)
         services.config.listeners.append(self._guard_logins)
         self._guard_logins()
 
     async def serve(self) -> None:
-        async with self._nursery.open():
+        async with self._spawner.open():
             while True:
                 chats = {active.run.chat for active in self._active.values()}
                 await anyio.to_thread.run_sync(self._remove_old_folders, chats)

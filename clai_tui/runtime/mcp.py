@@ -19,8 +19,8 @@ from clai_tui.protocol.mcp import McpResult, McpServerInfo, McpToolInfo
 from clai_tui.protocol.messages import ToolSpec
 from clai_tui.protocol.plain_text import one_line
 from clai_tui.runtime.feature import Feature
-from clai_tui.runtime.nursery import Nursery
 from clai_tui.runtime.services import Services
+from clai_tui.runtime.spawner import Spawner
 from clai_tui.runtime.supervisor import Supervisor
 from clai_tui.tools.base import Tool
 from clai_tui.tools.mcp.catalog import Catalog, server_of
@@ -50,7 +50,7 @@ class Mcp(Feature):
         self._services = services
         self._config = services.config
         self._servers: dict[str, Server] = {}
-        self._nursery = Nursery()
+        self._spawner = Spawner()
         self._around = Surroundings(
             self._settings,
             services.lookup,
@@ -58,7 +58,7 @@ class Mcp(Feature):
             self.logins,
             self.sandbox,
             self._agents_write,
-            self._nursery.spawn,
+            self._spawner.spawn,
         )
         tools: list[Tool[Any]] = [kind(self) for kind in (Search, CallByName, Resources, Prompts)]
         self._tools = {tool.name: tool for tool in tools}
@@ -66,7 +66,7 @@ class Mcp(Feature):
         self._config.listeners.append(self._settings_changed)
 
     async def serve(self) -> None:
-        async with self._nursery.open():
+        async with self._spawner.open():
             await anyio.sleep_forever()
 
     async def diagnose(self) -> Sequence[Finding]:

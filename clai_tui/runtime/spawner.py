@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 from clai_tui.runtime.signal import Signal
 
 
-class Nursery:
+class Spawner:
     def __init__(self) -> None:
         self._tasks: TaskGroup | None = None
         self._opened = Signal()
